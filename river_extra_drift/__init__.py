@@ -1,0 +1,35 @@
+"""River classifiers that forecast concept drift instead of reacting to it."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from . import limits, schedules
+from .lvq import LVQ1
+from .naive_bayes import NBCD, NaiveBayes
+from .progressive import progressive_predictions
+from .report import DriftReport
+from .wrappers import Frozen, PerKey
+
+if TYPE_CHECKING:
+    from . import synth, theory
+
+__all__ = [
+    "LVQ1",
+    "NBCD",
+    "DriftReport",
+    "Frozen",
+    "NaiveBayes",
+    "PerKey",
+    "limits",
+    "progressive_predictions",
+    "schedules",
+    "synth",
+    "theory",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # These import SciPy or an extra, which a program that only classifies should not wait for.
+    if name in ("synth", "theory"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

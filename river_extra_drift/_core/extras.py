@@ -1,0 +1,25 @@
+"""Imports of optional packages, which say how to install what is missing."""
+
+import importlib
+from typing import Any
+
+_EXTRAS = {
+    "click": "cli",
+    "duckdb": "cli",
+    "tqdm": "cli",
+    "matplotlib": "plot",
+    "dask": "dask",
+    "distributed": "dask",
+}
+
+
+def require(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        package = module.partition(".")[0]
+        extra = _EXTRAS.get(package)
+        cure = f'`pip install ".[{extra}]"` in river_extra_drift\'s folder' if extra else None
+        raise ImportError(
+            f"this needs {package}: run {cure or f'`pip install {package}`'}", name=package
+        ) from None

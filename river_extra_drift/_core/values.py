@@ -1,0 +1,64 @@
+"""What a single value means: missing, a number, a category or a label."""
+
+import datetime as dt
+import decimal
+import enum
+import numbers
+import reprlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..limits import LARGEST_VALUE, MAX_WEIGHT
+
+NUMBER_TYPES = (float, int, numbers.Real, decimal.Decimal)
+BOOLEAN_TYPES = (bool, np.bool_)
+CATEGORY_TYPES = (str, bytes, enum.Enum, *BOOLEAN_TYPES)
+DATE_TYPES = (dt.date, np.datetime64)
+
+
+def is_missing(value: Any) -> bool:
+    if isinstance(value, (float, np.floating)):
+        return not abs(float(value)) < LARGEST_VALUE
+    if isinstance(value, decimal.Decimal):
+        return not value.is_finite()
+    if isinstance(value, np.datetime64):
+        return bool(np.isnat(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def is_number(value: Any) -> bool:
+    # NumPy counts its durations as integers.
+    return isinstance(value, NUMBER_TYPES) and not isinstance(value, np.timedelta64)
+
+
+def to_float(number: Any) -> float:
+    return float(number) if abs(number) < LARGEST_VALUE else np.nan
+
+
+def show(value: Any) -> str:
+    """A value for an error message, cut short if it is long."""
+    return reprlib.repr(value) if not isinstance(value, DATE_TYPES) else str(value)
+
+
+def check_weight(w: Any) -> float:
+    if not (is_number(w) and 0 <= to_float(w) <= MAX_WEIGHT):
+        raise ValueError(f"the weight w must be a number from 0 to {MAX_WEIGHT:g}, not {show(w)}")
+    return float(w)
+
+
+def check_hashable(value: Any, role: str) -> None:
+    try:
+        hash(value)
+    except TypeError:
+        raise TypeError(f"{role} must be a single value, not {show(value)}") from None
+
+
+def in_sorted_order(values: Iterable[Any]) -> list[Any]:
+    """Sort labels or names, even of types that do not compare with each other."""
+    values = list(values)
+    try:
+        return sorted(values)
+    except TypeError:
+        return sorted(values, key=lambda value: (type(value).__name__, repr(value)))

@@ -1,0 +1,94 @@
+"""The sampler behind PriorDrift, and Monte Carlo runs of LVQ on it. Class 0 is + and 1 is -."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from . import lvq
+from .common import Array
+from .jit import allocating_kernel, entry_point, kernel
+
+
+@allocating_kernel
+def draw(rng: Any, centres: Array, settings: Array, x: Array) -> int:
+    """Fill `x` with one example under `settings` (p_+, lam, v_+, v_-). Return its class."""
+    label = 0 if rng.random() < settings[0] else 1
+    lam, sd, centre = settings[1], math.sqrt(settings[2 + label]), centres[label]
+    for i in range(len(x)):
+        x[i] = lam * centre[i] + sd * rng.standard_normal()
+    return label
+
+
+@kernel
+def _dot(a: Array, b: Array) -> float:
+    even = odd = 0.0
+    for i in range(0, len(a) - 1, 2):
+        even += a[i] * b[i]
+        odd += a[i + 1] * b[i + 1]
+    return even + odd + (a[len(a) - 1] * b[len(a) - 1] if len(a) % 2 else 0.0)
+
+
+@kernel
+def _combine(target: Array, kept: float, other: Array, added: float) -> None:
+    for i in range(len(target)):
+        target[i] = kept * target[i] + added * other[i]
+
+
+@allocating_kernel
+def diffuse(rng: Any, frame: Array, delta: float) -> None:
+    """Turn the centres, `frame[:2]`, towards two new random directions, built in `frame[2:]`."""
+    for new in (2, 3):
+        direction = frame[new]
+        for i in range(len(direction)):
+            direction[i] = rng.standard_normal()
+        for old in range(new):
+            _combine(direction, 1.0, frame[old], -_dot(direction, frame[old]))
+        _combine(direction, 1.0 / math.sqrt(_dot(direction, direction)), direction, 0.0)
+    kept = 1.0 - delta / frame.shape[1]
+    for label in (0, 1):
+        _combine(frame[label], kept, frame[2 + label], math.sqrt(1.0 - kept * kept))
+
+
+@entry_point
+def draw_many(
+    rng: Any, drift_rng: Any, frame: Array, settings: Array, delta: float
+) -> tuple[Array, Array]:
+    """One example for each row of `settings`. It moves the centres in `frame`."""
+    X, labels = np.empty((len(settings), frame.shape[1])), np.empty(len(settings), np.int64)
+    for i in range(len(settings)):
+        labels[i] = draw(rng, frame, settings[i], X[i])
+        if delta:
+            diffuse(drift_rng, frame, delta)
+    return X, labels
+
+
+@entry_point
+def diffuse_many(rng: Any, frame: Array, delta: float, steps: int) -> None:
+    for _ in range(steps):
+        diffuse(rng, frame, delta)
+
+
+@functools.partial(entry_point, nogil=True)
+def run(
+    state: lvq.State, frame: Array, settings: Array, delta: float, q_hat: float, stops: Array
+) -> Array:
+    """One Monte Carlo run: the seven order parameters after each of `stops` examples."""
+    x, order = np.empty(frame.shape[1]), np.empty((7, len(stops)))
+    plus, minus = state.prototypes[0, 0], state.prototypes[1, 0]
+    lvq.start_at_random(state.rng, plus, len(x), q_hat)
+    lvq.start_at_random(state.rng, minus, len(x), q_hat)
+    for n in range(len(stops)):
+        for i in range(stops[n - 1] if n else 0, stops[n]):
+            lvq.step(state, x, draw(state.rng, frame, settings[i], x), 1.0, 0.0)
+            if delta:
+                diffuse(state.rng, frame, delta)
+        order[0, n], order[1, n] = _dot(plus, frame[0]), _dot(plus, frame[1])
+        order[2, n], order[3, n] = _dot(minus, frame[0]), _dot(minus, frame[1])
+        order[4, n], order[5, n], order[6, n] = (
+            _dot(plus, plus),
+            _dot(plus, minus),
+            _dot(minus, minus),
+        )
+    return order

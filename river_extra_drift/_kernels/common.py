@@ -1,0 +1,80 @@
+"""The parts of the state, and the arithmetic, that all classifiers share."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..limits import LARGEST_VALUE
+from .jit import kernel
+
+Array = Any  # an ndarray, or the `Block` that describes one
+Record = Any  # one element of a structured array
+
+
+def record(floats: str, integers: str = "") -> np.dtype:
+    """A structured type from two lists of field names."""
+    fields = [(name, "<f8") for name in floats.split()]
+    return np.dtype((np.record, fields + [(name, "<i8") for name in integers.split()]))
+
+
+class Block(NamedTuple):
+    """Describes one array of a model's state.
+
+    Its integers may serve as indices, so a loaded file must keep them within `bounds`: an
+    exclusive upper limit for the whole array, or one for each integer field.
+    """
+
+    shape: tuple[int, ...]
+    dtype: Any = np.float64
+    fill: float = 0.0
+    bounds: int | dict[str, int] | None = None
+
+
+class Sizes(NamedTuple):
+    """A column is a feature. A slot is a numeric feature, or one category of a feature."""
+
+    classes: int
+    columns: int
+    slots: int
+
+
+CLASSES, COLUMNS, SLOTS = range(3)
+COLUMN = record("", "first_slot last_slot n_categories")  # a numeric column has no categories
+SLOT = record("", "column next_slot")  # the slots of one column form a list that ends in -1
+
+
+class Index(NamedTuple):
+    """The schema as kernels see it. The state's arrays may have room to spare beyond `sizes`."""
+
+    sizes: Array
+    rank: Array  # each class's place in sorted order
+    columns: Array  # None, like `slots`, while every feature is numeric
+    slots: Array
+
+
+@kernel
+def is_present(value: float) -> bool:
+    return abs(value) < LARGEST_VALUE
+
+
+@kernel
+def count_categories(columns: Array, column: int) -> int:
+    if columns is None:
+        return 0
+    return columns[column].n_categories
+
+
+@kernel
+def softmax(scores: Array, count: int) -> None:
+    """Turn the first `count` log scores into probabilities, in place."""
+    top = scores[0]
+    for k in range(1, count):
+        top = max(top, scores[k])
+    total = 0.0
+    for k in range(count):
+        # The floor keeps every class possible, and the arithmetic clear of subnormal numbers.
+        scores[k] = math.exp(max(scores[k] - top, -600.0))
+        total += scores[k]
+    for k in range(count):
+        scores[k] /= total

@@ -1,0 +1,133 @@
+"""NBCD's two kernels. NaiveBayes is NBCD with a window that never closes."""
+
+import math
+
+import numpy as np
+
+from ..common import CLASSES, COLUMNS, Array, count_categories, is_present, softmax
+from ..jit import as_floats, entry_point, kernel
+from . import numbers, tables, windows
+from .numbers import ALL_CLASSES
+from .state import State
+
+
+@kernel
+def _refresh(state: State, j: int, changed: int) -> None:
+    if count_categories(state.index.columns, j):
+        tables.refresh(state, state.tables, j, changed)
+    else:
+        numbers.refresh(state, j, changed)
+    for k in range(state.index.sizes[CLASSES]):
+        if changed == ALL_CLASSES or changed == k:
+            cell = state.cells[k, j]
+            count = cell.closed_count if state.features[j].has_closed else cell.count
+            cell.log_count = math.log(count if count > 0.0 else 0.5)
+
+
+@kernel
+def _refresh_prior(state: State) -> None:
+    """The geometric mean of the features' class counts. Their totals cancel in the posterior."""
+    voters = 0.0
+    for j in range(state.index.sizes[COLUMNS]):
+        voters += state.features[j].votes
+    state.header[0].voters = voters
+    for k in range(state.index.sizes[CLASSES]):
+        total = 0.0
+        for j in range(state.index.sizes[COLUMNS]):
+            total += state.features[j].votes * state.cells[k, j].log_count
+        state.classes[k].log_prior = total / max(voters, 1.0)
+
+
+@kernel
+def learn(state: State, row: Array, t: float, label: int, w: float, work: Array) -> None:
+    header = state.header[0]
+    header.rows += w
+    is_new_class = state.classes[label].share == 0.0
+    forgets = header.share_memory < math.inf
+    if forgets:
+        fading = header.share_memory / (header.share_memory + w)
+        for k in range(state.index.sizes[CLASSES]):
+            state.classes[k].share = max(state.classes[k].share * fading, 1e-3)
+    state.classes[label].share += w
+
+    prior_is_stale = False
+    for j in range(state.index.sizes[COLUMNS]):
+        feature, value = state.features[j], row[j]
+        is_stale, changed = is_new_class, label
+        if is_present(value):
+            cell = state.cells[label, j]
+            numbers.add_value(cell, value, t, w)
+            feature.filled += w
+            feature.last_seen = header.rows
+            is_stale = not cell.has_history
+            if count_categories(state.index.columns, j) and tables.add_category(
+                state, state.tables, j, label, int(value), w
+            ):
+                is_stale, changed = True, ALL_CLASSES
+            if feature.filled >= feature.target - 1e-9 and not windows.awaits_a_class(state, j):
+                windows.close(state, j)
+                is_stale, changed = True, ALL_CLASSES
+            if not feature.votes and forgets:
+                feature.votes, is_stale, changed = 1.0, True, ALL_CLASSES
+        elif feature.votes and header.rows - feature.last_seen >= 10.0 * feature.window:
+            feature.votes, prior_is_stale = 0.0, True
+        if is_stale:
+            _refresh(state, j, changed)
+            prior_is_stale = True
+    if prior_is_stale and forgets:
+        _refresh_prior(state)
+
+
+@kernel
+def _log_prior(state: State, k: int) -> float:
+    if state.header[0].voters:
+        return state.classes[k].log_prior
+    return math.log(state.classes[k].share)
+
+
+@kernel
+def _log_likelihood(state: State, j: int, k: int, value: float, t: float) -> float:
+    if not is_present(value):
+        return 0.0
+    if count_categories(state.index.columns, j):
+        return math.log(tables.likelihood(state, state.tables, j, k, value, t))
+    return numbers.log_density(state.cells[k, j], value, t)
+
+
+@kernel
+def predict(state: State, row: Array, t: float, work: Array) -> None:
+    for k in range(state.index.sizes[CLASSES]):
+        score = _log_prior(state, k)
+        for j in range(state.index.sizes[COLUMNS]):
+            score += _log_likelihood(state, j, k, row[j], t)
+        work[k] = score
+    softmax(work, state.index.sizes[CLASSES])
+
+
+@entry_point
+def score_terms(state: State, packed: bytes, t: float) -> Array:
+    """The terms that `predict` adds up, by class: one for each column, then the prior."""
+    row = as_floats(packed)
+    terms = np.empty((state.index.sizes[CLASSES], len(row) + 1))
+    for k in range(len(terms)):
+        for j in range(len(row)):
+            terms[k, j] = _log_likelihood(state, j, k, row[j], t)
+        terms[k, len(row)] = _log_prior(state, k)
+    return terms
+
+
+@entry_point
+def surprises(state: State, packed: bytes, t: float, label: int) -> Array:
+    """Each value's distance from its class's forecast in deviations, or NaN without one."""
+    row = as_floats(packed)
+    distances = np.full(len(row), np.nan)
+    for j in range(len(row)):
+        cell = state.cells[label, j]
+        # A deviation taken from fewer rows is so rough that it would raise false alarms.
+        if is_present(row[j]) and numbers.summary(cell, state.history[label, j, 0])[0] >= 5.0:
+            if count_categories(state.index.columns, j):
+                share = tables.likelihood(state, state.tables, j, label, row[j], t)
+                distances[j] = math.sqrt(max(1.0 - share, 0.0) / share)
+            else:
+                distances[j] = min(abs(numbers.standardise(cell, row[j], t)[0]), 1e6)
+    return distances

@@ -1,0 +1,108 @@
+"""NBCD's numeric features: a normal density for each class."""
+
+import math
+
+from ..common import CLASSES, Record
+from ..jit import kernel
+from .lines import fit_line, time_moments
+from .state import FORECAST_BOTH, NO_FORECAST, State
+
+ALL_CLASSES = -1
+
+
+@kernel
+def deviation(count: float, squares: float) -> float:
+    # Below a weight of 2, "count - 1" would blow up the spread of lightly weighted rows.
+    return math.sqrt(squares / max(count - 1.0, count / 2.0)) if count > 0.0 else 0.0
+
+
+@kernel
+def _is_spread(sd: float, average: float) -> bool:
+    return sd > 1e-14 * abs(average)
+
+
+@kernel
+def summary(cell: Record, newest: Record) -> tuple[float, float, float]:
+    """Count, mean and sd of the window that speaks for a class: its latest, or the open one."""
+    if cell.has_history:
+        return newest.count, newest.average, newest.sd
+    return cell.count, cell.average, deviation(cell.count, cell.squares)
+
+
+@kernel
+def has_trend(header: Record, cell: Record) -> bool:
+    return header.forecast != NO_FORECAST and cell.closed_count > 0.0
+
+
+@kernel
+def refresh(state: State, j: int, changed: int) -> None:
+    """Derive feature j's forecasts anew, after a change to one class's window or to all."""
+    header, n_classes = state.header[0], state.index.sizes[CLASSES]
+    total = pooled_mean = squares = 0.0
+    for k in range(n_classes):
+        count, average, sd = summary(state.cells[k, j], state.history[k, j, 0])
+        if count > 0.0:
+            gap, share = average - pooled_mean, count / (total + count)
+            squares += sd * sd * max(count - 1.0, count / 2.0) + gap * gap * total * share
+            pooled_mean += gap * share
+            total += count
+    pooled_sd = deviation(total, squares)
+    varies = _is_spread(pooled_sd, pooled_mean)
+
+    for k in range(n_classes):
+        cell, points = state.cells[k, j], state.history[k, j]
+        count, average, sd = summary(cell, points[0])
+        is_own = varies and _is_spread(sd, average)
+        if is_own and changed != ALL_CLASSES and changed != k and cell.inverse_sd > 0.0:
+            continue
+        if count == 0.0:
+            average, sd = pooled_mean, pooled_sd
+        elif not is_own:
+            sd = pooled_sd / 4.0
+        cell.level, cell.slope, cell.sd_level, cell.sd_slope = average, 0.0, sd, 0.0
+        cell.inverse_sd = 1.0 / sd if varies else 0.0
+        cell.log_sd = math.log(sd) if varies else 0.0
+        if has_trend(header, cell):
+            moments = time_moments(points)
+            cell.level, cell.slope = fit_line(points, points["average"], moments)
+            if header.forecast == FORECAST_BOTH and is_own:
+                cell.sd_level, cell.sd_slope = fit_line(points, points["sd"], moments)
+
+
+@kernel
+def elapsed(cell: Record, t: float) -> float:
+    """The time since a cell's newest window, clipped to the forecast's reach."""
+    return min(max(t, cell.low), cell.high) - cell.origin
+
+
+@kernel
+def standardise(cell: Record, value: float, t: float) -> tuple[float, float]:
+    """A value's distance from the forecast mean in deviations, and the deviation's log."""
+    ahead = elapsed(cell, t)
+    gap = value - (cell.level + cell.slope * ahead)
+    if cell.sd_slope != 0.0:
+        sd = cell.sd_level + cell.sd_slope * ahead
+        if 1e-9 < sd * cell.inverse_sd < math.inf:  # positive beyond rounding
+            return gap / sd, math.log(sd)
+    return gap * cell.inverse_sd, cell.log_sd
+
+
+@kernel
+def log_density(cell: Record, value: float, t: float) -> float:
+    """The normal log density, less the constant that all classes share."""
+    distance, log_sd = standardise(cell, value, t)
+    square = distance * distance
+    return -0.5 * (square if square < 1e300 else 1e300) - log_sd
+
+
+@kernel
+def add_value(cell: Record, value: float, t: float, w: float) -> None:
+    """Add a row to the cell's open window."""
+    is_empty = cell.count == 0.0
+    cell.first = t if is_empty else min(cell.first, t)
+    cell.last = t if is_empty else max(cell.last, t)
+    gap = value - cell.average
+    share = w / (cell.count + w)
+    cell.squares += gap * gap * cell.count * share
+    cell.average += gap * share
+    cell.count += w

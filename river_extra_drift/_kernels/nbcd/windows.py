@@ -1,0 +1,70 @@
+"""When one feature's window closes, and what it leaves behind."""
+
+import math
+
+from ..common import CLASSES, count_categories
+from ..jit import kernel
+from . import tables
+from .lines import fold_times, fold_values, time_moments
+from .numbers import deviation
+from .state import State
+
+
+@kernel
+def _is_automatic(state: State, j: int) -> bool:
+    return state.header[0].auto_window != 0.0 and count_categories(state.index.columns, j) > 0
+
+
+@kernel
+def awaits_a_class(state: State, j: int) -> bool:
+    feature = state.features[j]
+    waits = state.header[0].wait_all_classes and feature.has_closed and _is_automatic(state, j)
+    if waits and feature.filled < 10.0 * feature.window:
+        for k in range(state.index.sizes[CLASSES]):
+            if state.cells[k, j].count == 0.0:
+                return True
+    return False
+
+
+@kernel
+def close(state: State, j: int) -> None:
+    """Make feature j's open window its latest submodel, and open an empty one."""
+    header, feature = state.header[0], state.features[j]
+    feature.target = feature.window
+    if _is_automatic(state, j):
+        wait = max(header.min_window, tables.coupon_wait(state, state.tables, j))
+        # The small term keeps an exact 3 from becoming 4 through integration error.
+        feature.target = math.ceil(min(feature.window, header.window_factor * wait) - 1e-6)
+    feature.filled, feature.has_closed = 0.0, 1.0
+
+    for k in range(state.index.sizes[CLASSES]):
+        cell, points = state.cells[k, j], state.history[k, j]
+        cell.closed_count = cell.count
+        if cell.count == 0.0:
+            continue
+        folds = header.keep_all != 0.0 and points[len(points) - 1].weight > 0.0
+        if count_categories(state.index.columns, j):
+            tables.close(state, state.tables, j, k, folds)
+        if folds:
+            moments = time_moments(points)
+            fold_values(points, points["average"], moments)
+            fold_values(points, points["sd"], moments)
+            fold_times(points, moments)
+
+        stamp = (cell.first + cell.last) / 2.0
+        if not (header.keep_all and cell.has_history):
+            cell.earliest = cell.latest = stamp
+        cell.earliest, cell.latest = min(cell.earliest, stamp), max(cell.latest, stamp)
+        for i in range(len(points) - 1, 0, -1):
+            points[i] = points[i - 1]
+            if points[i].weight > 0.0 and not header.keep_all:
+                cell.earliest = min(cell.earliest, points[i].time)
+                cell.latest = max(cell.latest, points[i].time)
+        newest = points[0]
+        newest.time, newest.weight, newest.count = stamp, 1.0, cell.count
+        newest.average, newest.sd = cell.average, deviation(cell.count, cell.squares)
+
+        margin = header.reach * (cell.latest - cell.earliest)
+        cell.origin, cell.low, cell.high = stamp, cell.earliest - margin, cell.latest + margin
+        cell.count = cell.average = cell.squares = 0.0
+        cell.has_history = 1.0

@@ -1,0 +1,171 @@
+"""Learning vector quantisation."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from ._core.arguments import check_choice, check_count, check_flag, check_number, check_seed
+from ._core.compiled import CompiledClassifier
+from ._core.text import UNTAUGHT, format_probabilities, format_table
+from ._kernels import lvq as kernels
+from ._kernels.common import Index, Sizes
+from .report import DriftReport, Trend
+
+MAX_PROTOTYPES = 10_000
+
+
+class LVQ1(CompiledClassifier):
+    """Learning vector quantisation: the nearest prototype's class wins.
+
+    Each row pulls the winning prototype closer if its class is right, and pushes it away if not.
+    Distances are Euclidean, with categories one-hot, so features should have comparable scales.
+    For probabilities, each class is a round Gaussian about its nearest prototype.
+
+    Parameters
+    ----------
+    learning_rate
+        The share of the way to a row that a prototype moves (eta / N in the theory).
+    weight_decay
+        The share by which every prototype shrinks towards the origin at each step (gamma / N).
+    noise
+        The standard deviation added to every coordinate at each step (sqrt(nu) / N).
+    rule
+        `"lvq1"` moves the winner. `"lvq_plus"` moves it only when it is right. `"lfm"` learns from
+        mistakes only, moving the right class closer and the winner away. `"lvq21"` always moves
+        both the right class and its nearest rival.
+    n_prototypes
+        The number of prototypes of each class.
+    init
+        `"data"` starts prototypes on their class's first rows, and `"random"` near the origin.
+    seed
+        Seeds the noise and a random start.
+    guard
+        Cap each step, and restart a prototype that has left the recent rows' range on its class's
+        next row. False is the exact rule, which diverges on many streams with several classes, and
+        loses a prototype for good to one wild value.
+    time
+        The name of a time column, which is left out of the features.
+    categorical
+        The names of features whose numbers are categories.
+
+    Examples
+    --------
+    >>> from river_extra_drift import LVQ1
+    >>> model = LVQ1(learning_rate=0.5)
+    >>> for a, y in [(0.0, "low"), (10.0, "high"), (2.0, "low")]:
+    ...     model.learn_one({"a": a}, y)
+    >>> model.prototypes
+    {'high': [{'a': 10.0}], 'low': [{'a': 1.0}]}
+    >>> model.predict_one({"a": 7.0})
+    'high'
+
+    References
+    ----------
+    [^1]: Biehl, Abadi, Göpfert and Hammer, Prototype-based classifiers in the presence of concept
+    drift: A modelling framework, arXiv:1903.07273.
+    """
+
+    _family = "lvq"
+
+    def __init__(
+        self,
+        learning_rate: float = 0.05,
+        weight_decay: float = 0.0,
+        noise: float = 0.0,
+        rule: str = "lvq1",
+        n_prototypes: int = 1,
+        init: str = "data",
+        seed: int | None = None,
+        guard: bool = True,
+        time: Any = None,
+        categorical: Collection[Any] | None = None,
+    ):
+        check_number("learning_rate", learning_rate, 0, 1, above=True)
+        check_number("weight_decay", weight_decay, 0, 1)
+        check_number("noise", noise, 0, 1e50)
+        check_choice("rule", rule, kernels.RULES)
+        check_count("n_prototypes", n_prototypes, 1, MAX_PROTOTYPES)
+        check_choice("init", init, ("data", "random"))
+        check_seed(seed)
+        check_flag("guard", guard)
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.noise = noise
+        self.rule = rule
+        self.n_prototypes = n_prototypes
+        self.init = init
+        self.seed = seed
+        self.guard = guard
+        super().__init__(time, categorical, horizon=1)
+
+    @property
+    def _allocates(self) -> bool:
+        return bool(self.noise) or self.init == "random"
+
+    def _blueprint(self, index: Index, room: Sizes) -> Any:
+        rng = np.random.default_rng(self.seed) if self._allocates else None
+        return kernels.blueprint(index, room, self.n_prototypes, rng)
+
+    def _configure(self) -> None:
+        rates = self.learning_rate, self.weight_decay, self.noise
+        kernels.configure(self._state, *rates, self.rule, self.init, self.guard)
+
+    def _coordinates(self, label: Any) -> np.ndarray:
+        state, k, n_slots = self._state, self._schema.labels[label], self._schema.sizes.slots
+        started = state.prototypes[k, : state.classes[k].n_started, :n_slots]
+        return np.where(np.isnan(started), state.centre[:n_slots], started)
+
+    @property
+    def prototypes(self) -> dict[Any, list[dict[Any, Any]]]:
+        """Each class's prototypes, as rows. A categorical feature holds a dict by category."""
+        slots = self._schema.slot_names()
+
+        def as_row(coordinates: list[float]) -> dict[Any, Any]:
+            row: dict[Any, Any] = {}
+            for (name, category), value in zip(slots, coordinates, strict=True):
+                if category is None:
+                    row[name] = value
+                else:
+                    row.setdefault(name, {})[category] = value
+            return row
+
+        return {k: [*map(as_row, self._coordinates(k).tolist())] for k in self._classes}
+
+    def debug_one(self, x: dict[Any, Any], t: Any = None) -> str:
+        """A table of what each feature adds to the squared distance of each class's nearest
+        prototype."""
+        if not self._classes:
+            return UNTAUGHT
+        all_terms = kernels.distance_terms(self._state, self._read_query(x, t)[0])
+        nearest, by_class = [], []
+        for label in self._classes:
+            terms = all_terms[self._schema.labels[label], : len(self._coordinates(label))]
+            nearest.append(terms.sum(axis=1).argmin())
+            by_class.append(
+                np.bincount(np.array(self._schema.slot_columns, int), terms[nearest[-1]])
+            )
+        rows = [
+            [f"{name} = {x.get(name)}", *(f"{terms[j]:.4g}" for terms in by_class)]
+            for name, j in self._schema.columns.items()
+        ]
+        rows.append(["Total", *(f"{terms.sum():.4g}" for terms in by_class)])
+        rows.append(["Nearest prototype", *nearest])
+        rows.append(format_probabilities(self.predict_proba_one(x, t)))
+        return format_table(["Squared distance to class", *self._classes], rows)
+
+    def drift_report(self) -> DriftReport:
+        """The mean of each class's prototypes and its recent share. LVQ1 estimates no speeds."""
+        levels = {label: self._coordinates(label).mean(axis=0) for label in self._classes}
+        trends = [
+            Trend(name, category, label, float(levels[label][slot]), math.nan, math.nan)
+            for slot, (name, category) in enumerate(self._schema.slot_names())
+            for label in self._classes
+        ]
+        shares = {
+            k: float(self._state.classes[self._schema.labels[k]].share) for k in self._classes
+        }
+        priors = {label: share / sum(shares.values()) for label, share in shares.items()}
+        memory = len(shares) * self.n_prototypes / self.learning_rate
+        return self._report(trends, priors, dict.fromkeys(self._schema.columns, memory))
