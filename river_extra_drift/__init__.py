@@ -4,8 +4,10 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from . import limits, schedules
+from .adaptive import AdaptiveLVQ, AdaptiveNBCD, DriftForecastingClassifier
 from .lvq import LVQ1
 from .naive_bayes import NBCD, NaiveBayes
+from .persistence import load, save
 from .progressive import progressive_predictions
 from .report import DriftReport
 from .wrappers import Frozen, PerKey
@@ -16,12 +18,17 @@ if TYPE_CHECKING:
 __all__ = [
     "LVQ1",
     "NBCD",
+    "AdaptiveLVQ",
+    "AdaptiveNBCD",
+    "DriftForecastingClassifier",
     "DriftReport",
     "Frozen",
     "NaiveBayes",
     "PerKey",
     "limits",
+    "load",
     "progressive_predictions",
+    "save",
     "schedules",
     "synth",
     "theory",

@@ -1,6 +1,5 @@
 """Learning vector quantisation."""
 
-import math
 from collections.abc import Collection
 from typing import Any
 
@@ -159,7 +158,7 @@ class LVQ1(CompiledClassifier):
         """The mean of each class's prototypes and its recent share. LVQ1 estimates no speeds."""
         levels = {label: self._coordinates(label).mean(axis=0) for label in self._classes}
         trends = [
-            Trend(name, category, label, float(levels[label][slot]), math.nan, math.nan)
+            Trend(name, category, label, float(levels[label][slot]))
             for slot, (name, category) in enumerate(self._schema.slot_names())
             for label in self._classes
         ]

@@ -92,17 +92,13 @@ class _Bayes(CompiledClassifier):
                     level = min(max(level, 0.0), 1.0)
                     share = state.tables.history[k, slot][used].mean() if used.any() else 0.0
                     variances = np.full(used.sum(), share * (1 - share))
+                trend = Trend(name, category, label, level)
                 if used.sum() > 1 and kernels.numbers.has_trend(state.header[0], cell):
-                    yield Trend(
-                        name,
-                        category,
-                        label,
-                        level,
-                        line.slope,
-                        _slope_error(points[used], variances),
+                    error = _slope_error(points[used], variances) + 1e-300
+                    trend = trend._replace(
+                        speed=line.slope, evidence=abs(float(line.slope)) / error
                     )
-                else:
-                    yield Trend(name, category, label, level, math.nan, math.nan)
+                yield trend
 
 
 def _slope_error(points: np.ndarray, variances: np.ndarray) -> float:
@@ -115,7 +111,7 @@ def _slope_error(points: np.ndarray, variances: np.ndarray) -> float:
     # The second factor widens the error to about that of Student's t for few rows.
     variance = np.average(variances, weights=freedom) * freedom.sum() / (freedom.sum() - 10)
     leverage = points["weight"] * offsets**2
-    return math.sqrt(variance * (leverage / points["count"]).sum()) / leverage.sum()
+    return math.sqrt(variance * (leverage / points["count"]).sum()) / float(leverage.sum())
 
 
 def _check_cuts(cuts: Any, categorical: Any) -> None:

@@ -50,7 +50,7 @@ def progressive_predictions(
 
     Returns
     -------
-    A series, frame or array like `X`. A row with no prediction holds None, or all zeros.
+    A series, frame or array like `X`. A row with no prediction holds a missing value, or all zeros.
 
     Examples
     --------

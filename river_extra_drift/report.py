@@ -19,8 +19,8 @@ class Trend(NamedTuple):
     category: Any
     label: Any
     level: float
-    speed: float
-    speed_error: float
+    speed: float = math.nan
+    evidence: float = math.nan
     drifting: bool = False
 
 
@@ -36,9 +36,9 @@ class DriftReport:
         Speeds are per `"row"`, per `"unit of time"` for numeric times, or per `"second"` for dates.
     trends
         For each feature (or category) and class: its `level` at that time, its `speed`, the
-        speed's standard error, and whether it is `drifting`. The test allows for the number of
-        trends: on a still stream of independent rows, about 1 report in 100 names any.
-        A model that estimates no speed gives NaN.
+        `evidence` that it moves, in standard errors, and whether that is enough to call it
+        `drifting`. The test allows for the number of trends: on a still stream of independent
+        rows, about 1 report in 100 names any. A model that estimates no speed gives NaN.
     priors
         Each class's probability before any feature is seen.
     memory
@@ -55,7 +55,7 @@ class DriftReport:
     def drifting(self) -> list[Any]:
         """The features that move in some class, the clearest first."""
         moving = [trend for trend in self.trends if trend.drifting]
-        moving.sort(key=lambda trend: trend.speed_error / abs(trend.speed))
+        moving.sort(key=lambda trend: -trend.evidence)
         return list(dict.fromkeys(trend.feature for trend in moving))
 
     def to_frame(self) -> Any:
@@ -85,14 +85,14 @@ class DriftReport:
 def judge(trends: Iterable[Trend], unit: float) -> list[Trend]:
     """Put speeds into the user's unit, and mark those that stand out from noise."""
     trends = list(trends)
-    tests = max(sum(math.isfinite(trend.speed_error) for trend in trends), 1)
+    tests = max(sum(not math.isnan(trend.evidence) for trend in trends), 1)
     critical = NormalDist().inv_cdf(1 - FALSE_ALARM_RATE / (2 * tests))
     return [
         trend._replace(
             level=float(trend.level),
             speed=float(trend.speed * unit),
-            speed_error=float(trend.speed_error * unit),
-            drifting=bool(abs(trend.speed) > critical * trend.speed_error),
+            evidence=float(trend.evidence),
+            drifting=bool(trend.evidence > critical),
         )
         for trend in trends
     ]

@@ -61,7 +61,7 @@ class Clock:
 
     def resolve(self, t: Any, ahead: float) -> float:
         """The time of a call that is `ahead` rows after the last, if it must go by rows."""
-        if self.kind == NUMBER and type(t) in (int, float) and abs(t) < LARGEST_VALUE:
+        if self.kind == NUMBER and (type(t) is int or type(t) is float) and abs(t) < LARGEST_VALUE:
             return t
         value, kind = (math.nan, None) if t is None else read_time(t)
         if kind == self.kind:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._kernels.common import Index, Sizes
+from .._kernels.common import WORK, Index, Sizes
 from .._kernels.entries import entries_for
 from ..report import DriftReport, Trend, judge
 from . import storage
@@ -60,6 +60,10 @@ class CompiledClassifier(BatchClassifier):
     def _configure_features(self, names: list[Any]) -> None:
         """Write the settings of features that were just admitted into the state."""
 
+    def _work_size(self, sizes: Sizes) -> int:
+        """The floats of scratch space that the kernels need."""
+        return sizes.classes + sizes.slots
+
     @property
     def _allocates(self) -> bool:
         """Whether the kernels need Numba's runtime, which makes each call dearer."""
@@ -79,7 +83,9 @@ class CompiledClassifier(BatchClassifier):
 
         A row with no label or no weight is skipped. A refused row changes nothing.
         """
-        row, clock = self._pack(x), self._clock
+        # This and `predict_proba_one` are the hot paths, where each Python call shows.
+        pack, clock, learn_row = self._pack, self._clock, self._entries.learn_row
+        row = pack(x)
         try:
             label = self._schema.labels[y]
         except (KeyError, TypeError):
@@ -94,7 +100,7 @@ class CompiledClassifier(BatchClassifier):
             moment = clock.now + 1.0
         else:
             return self._learn_with_care(x, y, t, w)
-        self._entries.learn_row(self._state, row, moment, label, 1.0, self._work)
+        learn_row(self._state, row, moment, label, 1.0, self._work)
         clock.now = moment
 
     def _learn_with_care(self, x: dict[Any, Any], y: Any, t: Any, w: float) -> None:
@@ -129,7 +135,8 @@ class CompiledClassifier(BatchClassifier):
 
     def predict_proba_one(self, x: dict[Any, Any], t: Any = None) -> dict[Any, float]:  # type: ignore[override]
         """Each class's probability at time `t`, or else at that of the row's time column."""
-        row, clock = self._pack(x), self._clock
+        pack, clock, predict_row = self._pack, self._clock, self._entries.predict_row
+        row = pack(x)
         if row is None:
             row, _ = pack_slowly(self._schema, x)
         if t is None and self.time is not None:
@@ -139,9 +146,11 @@ class CompiledClassifier(BatchClassifier):
         else:
             moment = clock.resolve(t, self.horizon)
         # Scratch space of its own lets any number of threads predict at once.
-        output = self._work[:]
-        self._entries.predict_row(self._state, row, moment, output)
-        return dict(zip(self._classes, output))  # noqa: B905
+        output, classes = self._work[:], self._classes
+        predict_row(self._state, row, moment, output)
+        if len(classes) == 2:
+            return {classes[0]: output[0], classes[1]: output[1]}
+        return dict(zip(classes, output))  # noqa: B905
 
     def predict_one(self, x: dict[Any, Any], t: Any = None) -> Any:  # type: ignore[override]
         """The likeliest label, or None before any learning. Ties go to the first in order."""
@@ -182,7 +191,7 @@ class CompiledClassifier(BatchClassifier):
             rank = np.argsort([schema.labels[label] for label in classes]).astype(np.int64)
             out = np.zeros((batch.n_rows, len(classes)))
             row = np.full(len(sources), np.nan)
-            work = np.empty(len(classes) + schema.sizes.slots)
+            work = np.zeros(self._work_size(schema.sizes))
             starts = [0, *(step.position for step in growth)]
             for start, end, step in zip(starts, [*starts[1:], None], [None, *growth], strict=True):
                 if step:
@@ -225,7 +234,8 @@ class CompiledClassifier(BatchClassifier):
         sizes = self._schema.sizes
         self._classes = in_sorted_order(self._schema.labels)
         self._pack = make_packer(self._schema, self._expects_none)
-        self._work = array.array("d", bytes(8 * (2 * sizes.classes + sizes.slots + 1)))
+        self._work = array.array("d", bytes(8 * (sizes.classes + self._work_size(sizes) + 1)))
+        self._state.index.sizes[WORK] = self._work_size(sizes)
 
     def __getstate__(self) -> dict[str, Any]:
         state = super().__getstate__()

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import limits
-from .._kernels.common import COLUMN, SLOT, SLOTS, Block, Index, Sizes
+from .._kernels.common import CLASSES, COLUMN, SLOT, SLOTS, WORK, Block, Index, Sizes
 from .schema import Schema
 
 
@@ -22,7 +22,7 @@ def leaves(tree: Any, path: str = "") -> Iterator[tuple[str, Any]]:
 
 def index_blueprint(room: Sizes, is_discrete: bool) -> Index:
     return Index(
-        sizes=Block((3,), np.int64),
+        sizes=Block((4,), np.int64),
         rank=Block((room.classes,), np.int64),
         columns=Block((room.columns,), COLUMN) if is_discrete else None,
         slots=Block((room.slots,), SLOT) if is_discrete else None,
@@ -63,7 +63,7 @@ def allocate(blueprint: Any, old: Any) -> Any:
 
 def write_index(index: Index, schema: Schema, classes: list[Any], from_scratch: bool) -> None:
     """Bring the kernels' view of the schema up to date."""
-    if index.sizes[0] != len(classes) or from_scratch:
+    if index.sizes[CLASSES] != len(classes) or from_scratch:
         index.rank[[schema.labels[label] for label in classes]] = range(len(classes))
     if index.columns is not None:
         discrete = {schema.columns[name] for name in schema.tables}
@@ -78,7 +78,7 @@ def write_index(index: Index, schema: Schema, classes: list[Any], from_scratch: 
                 column.first_slot = slot
             column.last_slot = slot
             column.n_categories += j in discrete
-    index.sizes[:] = schema.sizes
+    index.sizes[:WORK] = schema.sizes
 
 
 def owned(tree: Any) -> Any:

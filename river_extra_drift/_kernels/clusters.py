@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import lvq
-from .common import Array
+from .common import Array, dot
 from .jit import allocating_kernel, entry_point, kernel
 
 
@@ -19,15 +19,6 @@ def draw(rng: Any, centres: Array, settings: Array, x: Array) -> int:
     for i in range(len(x)):
         x[i] = lam * centre[i] + sd * rng.standard_normal()
     return label
-
-
-@kernel
-def _dot(a: Array, b: Array) -> float:
-    even = odd = 0.0
-    for i in range(0, len(a) - 1, 2):
-        even += a[i] * b[i]
-        odd += a[i + 1] * b[i + 1]
-    return even + odd + (a[len(a) - 1] * b[len(a) - 1] if len(a) % 2 else 0.0)
 
 
 @kernel
@@ -44,8 +35,8 @@ def diffuse(rng: Any, frame: Array, delta: float) -> None:
         for i in range(len(direction)):
             direction[i] = rng.standard_normal()
         for old in range(new):
-            _combine(direction, 1.0, frame[old], -_dot(direction, frame[old]))
-        _combine(direction, 1.0 / math.sqrt(_dot(direction, direction)), direction, 0.0)
+            _combine(direction, 1.0, frame[old], -dot(direction, frame[old]))
+        _combine(direction, 1.0 / math.sqrt(dot(direction, direction)), direction, 0.0)
     kept = 1.0 - delta / frame.shape[1]
     for label in (0, 1):
         _combine(frame[label], kept, frame[2 + label], math.sqrt(1.0 - kept * kept))
@@ -84,11 +75,11 @@ def run(
             lvq.step(state, x, draw(state.rng, frame, settings[i], x), 1.0, 0.0)
             if delta:
                 diffuse(state.rng, frame, delta)
-        order[0, n], order[1, n] = _dot(plus, frame[0]), _dot(plus, frame[1])
-        order[2, n], order[3, n] = _dot(minus, frame[0]), _dot(minus, frame[1])
+        order[0, n], order[1, n] = dot(plus, frame[0]), dot(plus, frame[1])
+        order[2, n], order[3, n] = dot(minus, frame[0]), dot(minus, frame[1])
         order[4, n], order[5, n], order[6, n] = (
-            _dot(plus, plus),
-            _dot(plus, minus),
-            _dot(minus, minus),
+            dot(plus, plus),
+            dot(plus, minus),
+            dot(minus, minus),
         )
     return order

@@ -39,7 +39,7 @@ class Sizes(NamedTuple):
     slots: int
 
 
-CLASSES, COLUMNS, SLOTS = range(3)
+CLASSES, COLUMNS, SLOTS, WORK = range(4)  # WORK is the scratch space that kernels need
 COLUMN = record("", "first_slot last_slot n_categories")  # a numeric column has no categories
 SLOT = record("", "column next_slot")  # the slots of one column form a list that ends in -1
 
@@ -63,6 +63,33 @@ def count_categories(columns: Array, column: int) -> int:
     if columns is None:
         return 0
     return columns[column].n_categories
+
+
+@kernel
+def expand(index: Index, slots: Array, row: Array, point: Array) -> None:
+    """Write the row into `point` by slot: categories one-hot, and NaN where missing."""
+    for s in range(len(point)):
+        if slots is None:
+            value = row[s]
+        else:
+            value = row[slots[s].column]
+            if index.columns[slots[s].column].n_categories:
+                value = (1.0 if value == s else 0.0) if value < len(point) else np.nan
+        point[s] = value if is_present(value) else np.nan
+
+
+@kernel
+def dot(a: Array, b: Array) -> float:
+    # Four sums in a fixed order keep the processor busy and the result reproducible.
+    first = second = third = fourth = 0.0
+    for group in range(len(a) // 4):
+        first += a[4 * group] * b[4 * group]
+        second += a[4 * group + 1] * b[4 * group + 1]
+        third += a[4 * group + 2] * b[4 * group + 2]
+        fourth += a[4 * group + 3] * b[4 * group + 3]
+    for i in range(len(a) & ~3, len(a)):
+        first += a[i] * b[i]
+    return (first + second) + (third + fourth)
 
 
 @kernel

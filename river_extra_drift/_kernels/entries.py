@@ -5,37 +5,37 @@ A family of classifiers is a module with
 - `learn(state, row, t, label, w, work)`, which changes `state`;
 - `predict(state, row, t, work)`, which leaves each class's probability at the start of `work`.
 
-A row holds one float a column: a value, a category's slot, or NaN. `work` is scratch space with
-room for one float a class and one a slot.
+A row holds one float a column: a value, a category's slot, or NaN. `work` is scratch space.
 """
 
 import functools
 import importlib
-from collections.abc import Callable
+import types
 from typing import Any
 
 import numba
+import numpy as np
 
-from .common import CLASSES, COLUMNS, Array
-from .jit import as_floats, entry_point
+from .common import CLASSES, COLUMNS, WORK, Array
+from .jit import entry_point, view
 
 
-def _define(learn: Callable[..., None], predict: Callable[..., None]) -> dict[str, Any]:
+def _define(family: Any) -> dict[str, Any]:
     def learn_row(state: Any, packed: bytes, t: float, label: int, w: float, work: Any) -> None:
-        row = as_floats(packed)
-        if len(row) < state.index.sizes[COLUMNS]:
+        row = view((len(packed) // 8,), np.float64, packed)
+        if len(row) < state.index.sizes[COLUMNS] or len(work) < state.index.sizes[WORK]:
             raise RuntimeError("two threads are teaching this model at once: use a lock")
-        learn(state, row, t, label, w, as_floats(work))
+        family.learn(state, row, t, label, w, view((len(work),), np.float64, work))
 
     def predict_row(state: Any, packed: bytes, t: float, output: Any) -> None:
         """Leave the probabilities, in sorted order, at the start of `output`."""
-        row = as_floats(packed)
-        out = as_floats(output)
-        n_classes, n_columns, n_slots = state.index.sizes
-        if len(row) < n_columns or len(out) < 2 * n_classes + n_slots:
+        row = view((len(packed) // 8,), np.float64, packed)
+        out = view((len(output),), np.float64, output)
+        n_classes, n_columns, _, n_work = state.index.sizes
+        if len(row) < n_columns or len(out) < n_classes + n_work:
             raise RuntimeError("another thread is teaching this model: use a lock")
         if n_classes:
-            predict(state, row, t, out[n_classes:])
+            family.predict(state, row, t, out[n_classes:])
         for k in range(n_classes):
             out[state.index.rank[k]] = out[n_classes + k]
 
@@ -63,9 +63,9 @@ def _define(learn: Callable[..., None], predict: Callable[..., None]) -> dict[st
                 if sources[j] >= 0:
                     row[j] = values[i, sources[j]]
             if event < 0:
-                learn(state, row, times[position], labels[i], weights[i], work)
+                family.learn(state, row, times[position], labels[i], weights[i], work)
             elif state.index.sizes[CLASSES]:
-                predict(state, row, times[position], work)
+                family.predict(state, row, times[position], work)
                 for k in range(state.index.sizes[CLASSES]):
                     out[i, rank[k]] = work[k]
 
@@ -79,14 +79,16 @@ _FIXED_TYPES = {
 }
 
 
-class Entries:
+class Entries(types.ModuleType):
     """The entry points for one type of state, each compiled or loaded at its first call.
 
     They are called without Numba's type dispatch, which would take longer than the kernels do.
-    So `parts` must tell apart all states whose types differ.
+    So `parts` must tell apart all states whose types differ. Models share this object, and
+    River's `_memory_usage` leaves it out because it is a module.
     """
 
     def __init__(self, family: str, parts: tuple[bool, ...], allocates: bool):
+        super().__init__(family)
         self._key = family, parts, allocates
         self.learn_row = functools.partial(self._first_call, "learn_row")
         self.predict_row = functools.partial(self._first_call, "predict_row")
@@ -95,11 +97,13 @@ class Entries:
     def _first_call(self, name: str, *arguments: Any) -> None:
         family, _, allocates = self._key
         module = importlib.import_module(f"{__package__}.{family}")
-        function = _define(module.learn, module.predict)[name]
+        function = _define(module)[name]
         if not numba.config.DISABLE_JIT:
             fixed = _FIXED_TYPES[name]
-            types = tuple(fixed.get(i) or numba.typeof(value) for i, value in enumerate(arguments))
-            function = entry_point(function, family, _nrt=allocates).compile(types)
+            signature = tuple(
+                fixed.get(i) or numba.typeof(value) for i, value in enumerate(arguments)
+            )
+            function = entry_point(function, family, _nrt=allocates).compile(signature)
         setattr(self, name, function)
         function(*arguments)
 

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
+from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,7 +24,18 @@ def kernel(function: Function) -> Function:
 
     Without Numba's runtime, handing on an array costs no reference counting.
     """
-    return register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return register_jitable(
+        _nrt=False, forceinline=True, error_model="numpy", no_cfunc_wrapper=True
+    )(function)
+
+
+def glue(function: Function) -> Function:
+    """Mark a function that mostly calls kernels, and is pasted into its callers.
+
+    Numba compiles each function together with all that it calls, so every layer that is left out
+    saves compiling the layers below it once more.
+    """
+    return numba.njit(inline="always")(function)
 
 
 def allocating_kernel(function: Function) -> Function:
@@ -46,22 +58,25 @@ def entry_point(function: Callable[..., Any], tag: str = "", **options: bool) ->
 
 
 @intrinsic
-def _view_as_floats(typing_context: Any, buffer: Any) -> Any:
-    floats = numba.float64[::1]
+def _view(typing_context: Any, shape: Any, dtype: Any, buffer: Any) -> Any:
+    result = numba.types.Array(dtype.dtype, len(shape), "C")
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        source = context.make_array(buffer)(context, builder, arguments[0])
-        view = context.make_array(floats)(context, builder)
-        width = context.get_constant(numba.intp, 8)
-        length = builder.udiv(builder.mul(source.nitems, source.itemsize), width)
-        data = builder.bitcast(source.data, view.data.type)
+        source = context.make_array(buffer)(context, builder, arguments[2])
+        array = context.make_array(result)(context, builder)
+        lengths = cgutils.unpack_tuple(builder, arguments[0])
+        strides = [context.get_constant(numba.intp, dtype.dtype.bitwidth // 8)]
+        for length in lengths[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], length))
+        data = builder.bitcast(source.data, array.data.type)
         context.populate_array(
-            view, data=data, shape=[length], strides=[width], itemsize=width, meminfo=None
+            array, data=data, shape=lengths, strides=strides, itemsize=strides[-1], meminfo=None
         )
-        return view._getvalue()
+        return array._getvalue()
 
-    return floats(buffer), generate
+    return result(numba.types.UniTuple(numba.intp, len(shape)), dtype, buffer), generate
 
 
-# Numba's own `np.frombuffer` needs its runtime, which doubles the cost of entering a kernel.
-as_floats: Any = np.frombuffer if numba.config.DISABLE_JIT else _view_as_floats
+# `np.ndarray(shape, dtype, buffer)` for kernels. Numba's own `frombuffer` and `reshape` need its
+# runtime, which doubles the cost of entering a kernel.
+view: Any = np.ndarray if numba.config.DISABLE_JIT else _view

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .common import CLASSES, SLOTS, Array, Block, Index, Record, Sizes, is_present, record, softmax
-from .jit import as_floats, entry_point, kernel
+from .common import CLASSES, SLOTS, Array, Block, Index, Record, Sizes, expand, record, softmax
+from .jit import entry_point, glue, kernel, view
 
 RULES = ("lvq1", "lvq_plus", "lfm", "lvq21")
 LVQ1, LVQ_PLUS, LFM, LVQ21 = range(4)
@@ -62,19 +62,6 @@ def configure(
     header = state.header[0]
     header.learning_rate, header.weight_decay, header.noise = learning_rate, weight_decay, noise
     header.rule, header.random_start, header.guard = RULES.index(rule), init == "random", guard
-
-
-@kernel
-def _expand(index: Index, slots: Array, row: Array, point: Array) -> None:
-    """Write the row's coordinates into `point`, with NaN for each missing one."""
-    for s in range(len(point)):
-        if slots is None:
-            value = row[s]
-        else:
-            value = row[slots[s].column]
-            if index.columns[slots[s].column].n_categories:
-                value = (1.0 if value == s else 0.0) if value < len(point) else np.nan
-        point[s] = value if is_present(value) else np.nan
 
 
 @kernel
@@ -262,10 +249,10 @@ def step(state: State, point: Array, label: int, w: float, reach: float) -> tupl
     return own, own_distance
 
 
-@kernel
+@glue
 def learn(state: State, row: Array, t: float, label: int, w: float, work: Array) -> None:
     header, point = state.header[0], work[: state.index.sizes[SLOTS]]
-    _expand(state.index, state.index.slots, row, point)
+    expand(state.index, state.index.slots, row, point)
     _start_categories(state, state.index.slots, point)
     fading = BLOCK_ROWS / (BLOCK_ROWS + w)
     for k in range(state.index.sizes[CLASSES]):
@@ -286,12 +273,12 @@ def learn(state: State, row: Array, t: float, label: int, w: float, work: Array)
     header.scatter_rows += 1.0
 
 
-@kernel
+@glue
 def predict(state: State, row: Array, t: float, work: Array) -> None:
     """Treat each class as a round Gaussian about its nearest prototype."""
     n_classes = state.index.sizes[CLASSES]
     point = work[n_classes : n_classes + state.index.sizes[SLOTS]]
-    _expand(state.index, state.index.slots, row, point)
+    expand(state.index, state.index.slots, row, point)
     least = second = FAR
     for k in range(n_classes):
         work[k] = _nearest(state, point, k)[1]
@@ -307,7 +294,7 @@ def predict(state: State, row: Array, t: float, work: Array) -> None:
 def distance_terms(state: State, packed: bytes) -> Array:
     """The terms of the squared distances: class x prototype x slot."""
     point = np.empty(state.index.sizes[SLOTS])
-    _expand(state.index, state.index.slots, as_floats(packed), point)
+    expand(state.index, state.index.slots, view((len(packed) // 8,), np.float64, packed), point)
     terms = np.empty((state.index.sizes[CLASSES], state.prototypes.shape[1], len(point)))
     for k, p, s in np.ndindex(terms.shape):
         terms[k, p, s] = _square(point[s], state.prototypes[k, p, s], state.centre[s])

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from ..common import CLASSES, COLUMNS, Array, count_categories, is_present, softmax
-from ..jit import as_floats, entry_point, kernel
+from ..jit import entry_point, glue, kernel, view
 from . import numbers, tables, windows
 from .numbers import ALL_CLASSES
 from .state import State
 
 
-@kernel
+@glue
 def _refresh(state: State, j: int, changed: int) -> None:
     if count_categories(state.index.columns, j):
         tables.refresh(state, state.tables, j, changed)
@@ -38,7 +38,7 @@ def _refresh_prior(state: State) -> None:
         state.classes[k].log_prior = total / max(voters, 1.0)
 
 
-@kernel
+@glue
 def learn(state: State, row: Array, t: float, label: int, w: float, work: Array) -> None:
     header = state.header[0]
     header.rows += w
@@ -94,7 +94,7 @@ def _log_likelihood(state: State, j: int, k: int, value: float, t: float) -> flo
     return numbers.log_density(state.cells[k, j], value, t)
 
 
-@kernel
+@glue
 def predict(state: State, row: Array, t: float, work: Array) -> None:
     for k in range(state.index.sizes[CLASSES]):
         score = _log_prior(state, k)
@@ -107,7 +107,7 @@ def predict(state: State, row: Array, t: float, work: Array) -> None:
 @entry_point
 def score_terms(state: State, packed: bytes, t: float) -> Array:
     """The terms that `predict` adds up, by class: one for each column, then the prior."""
-    row = as_floats(packed)
+    row = view((len(packed) // 8,), np.float64, packed)
     terms = np.empty((state.index.sizes[CLASSES], len(row) + 1))
     for k in range(len(terms)):
         for j in range(len(row)):
@@ -119,7 +119,7 @@ def score_terms(state: State, packed: bytes, t: float) -> Array:
 @entry_point
 def surprises(state: State, packed: bytes, t: float, label: int) -> Array:
     """Each value's distance from its class's forecast in deviations, or NaN without one."""
-    row = as_floats(packed)
+    row = view((len(packed) // 8,), np.float64, packed)
     distances = np.full(len(row), np.nan)
     for j in range(len(row)):
         cell = state.cells[label, j]

@@ -1,0 +1,126 @@
+"""`progressive_predictions` against River's own loop, and the wrappers against their parts."""
+
+import datetime as dt
+
+import numpy as np
+import pandas as pd
+import pytest
+from river import evaluate, metrics, naive_bayes
+
+from river_extra_drift import (
+    NBCD,
+    Frozen,
+    NaiveBayes,
+    PerKey,
+    limits,
+    progressive_predictions,
+    synth,
+)
+
+from .helpers import MAKERS, messy_rows, snapshot, teach
+
+
+def rivers_predictions(model, rows, **options):
+    """What `progressive_val_score` asks of the model, in the order of the rows."""
+    answers, predict = [], model.predict_proba_one
+
+    def record(x, **keywords):
+        answers.append(predict(x, **keywords))
+        return answers[-1]
+
+    model.predict_proba_one = record
+    evaluate.progressive_val_score(rows, model, metrics.CrossEntropy(), **options)
+    return answers
+
+
+@pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"delay": 0},
+        {"delay": 25},
+        {"delay": "wait"},
+        {"delay": dt.timedelta(minutes=30), "moment": "at"},
+    ],
+    ids=str,
+)
+def test_it_returns_what_river_would_score(make, options):
+    rng, start = np.random.default_rng(0), dt.datetime(2026, 1, 1)
+    rows = [
+        (x | {"wait": int(rng.integers(40)), "at": start + dt.timedelta(minutes=t or 0)}, y)
+        for x, y, t, _ in messy_rows(3, wild=False)
+        if y is not None
+    ]
+    expected, model = rivers_predictions(make(time="at"), rows, **options), make(time="at")
+    X, y = pd.DataFrame([x for x, _ in rows]), [y for _, y in rows]
+    found = progressive_predictions(model, X, y, probabilities=True, **options)
+    assert [{k: p for k, p in row.items() if p} for row in found.to_dict("records")] == expected
+
+
+def test_any_river_classifier_goes_through_its_row_methods():
+    stream = synth.RotatingGaussians(seed=0, n_samples=200)
+    expected = rivers_predictions(naive_bayes.GaussianNB(), stream, delay=10)
+    found = progressive_predictions(
+        naive_bayes.GaussianNB(), *stream.to_frame(), delay=10, t=range(200)
+    )
+    assert found.fillna("").tolist() == [max(p, key=p.get, default="") for p in expected]
+
+
+@pytest.mark.parametrize(
+    "options, cause",
+    [
+        ({"delay": -1}, "negative"),
+        ({"delay": "nowhere"}, "'x1'"),
+        ({"delay": dt.timedelta(1)}, "a number"),
+    ],
+)
+def test_a_bad_delay_is_named(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        progressive_predictions(NBCD(), *synth.ClassDrift().to_frame(5), **options)
+
+
+@pytest.mark.parametrize("backend", ["pandas", "polars", "numpy"])
+def test_batches_before_learning_and_of_no_rows(backend):
+    stream = synth.ClassDrift(seed=0)
+    X, y = stream.to_arrays(3)[:2] if backend == "numpy" else stream.to_frame(3, backend)
+    model = NBCD()
+    model.learn_many(X[:0], y[:0])
+    assert list(model.predict_many(X)) == [None] * 3 and model.predict_proba_many(X).shape[1] == 0
+    model.learn_many(X, y)
+    assert len(model.predict_many(X[:0])) == 0
+    with pytest.raises(ValueError, match="3 rows but y has 2"):
+        model.learn_many(X, y[:2])
+
+
+@pytest.mark.parametrize("inner", [NaiveBayes, naive_bayes.GaussianNB])
+def test_frozen_is_its_model_on_the_first_rows(inner):
+    stream = synth.RotatingGaussians(speed=1, seed=0, n_samples=100)
+    rows, batched = list(stream), Frozen(inner(), 30)
+    batched.learn_many(*stream.to_frame(), t=range(100))
+    expected = teach(inner(), rows[:30]).predict_proba_one(rows[50][0])
+    for model in (batched, teach(Frozen(inner(), 30), [(rows[0][0], None), *rows])):
+        assert model.predict_proba_one(rows[50][0], t=3) == expected
+
+
+@pytest.mark.parametrize("inner", [NBCD, naive_bayes.GaussianNB])
+def test_each_key_has_a_model_of_its_own(inner):
+    rows = list(synth.RotatingGaussians(speed=1, seed=0).take(300))
+    keys = [{"key": 1}, {"key": "b"}, {}, {"key": None}, {"key": float("nan")}]
+    model = teach(PerKey(inner(), "key"), [(x | keys[i % 5], y) for i, (x, y) in enumerate(rows)])
+    x = rows[0][0]
+    for key, places in ((1, {0}), ("b", {1}), (None, {2, 3, 4})):
+        alone = teach(inner(), [row for i, row in enumerate(rows) if i % 5 in places])
+        assert model.predict_proba_one(x | {"key": key}) == alone.predict_proba_one(x)
+    assert model.predict_one(x | {"key": "unseen"}) is None and set(model.models) == {1, "b", None}
+
+
+def test_a_refused_row_or_key_adds_no_model(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_KEYS", 2)
+    model = teach(PerKey(NBCD(), "key"), [({"key": 1, "a": 1.0}, "A")])
+    before = snapshot(model)
+    with pytest.raises(TypeError, match="'a'"):
+        model.learn_one({"key": 2, "a": []}, "A")
+    with pytest.raises(ValueError, match="column 'key' is past the limit of 2 keys"):
+        model.learn_many(pd.DataFrame({"key": [1, 2, 3], "a": 1.0}), list("AAA"))
+    assert snapshot(model) == before
