@@ -13,7 +13,7 @@ from .report import DriftReport
 from .wrappers import Frozen, PerKey
 
 if TYPE_CHECKING:
-    from . import synth, theory
+    from . import cluster, plot, synth, theory
 
 __all__ = [
     "LVQ1",
@@ -25,8 +25,10 @@ __all__ = [
     "Frozen",
     "NaiveBayes",
     "PerKey",
+    "cluster",
     "limits",
     "load",
+    "plot",
     "progressive_predictions",
     "save",
     "schedules",
@@ -37,6 +39,6 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # These import SciPy or an extra, which a program that only classifies should not wait for.
-    if name in ("synth", "theory"):
+    if name in ("cluster", "plot", "synth", "theory"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

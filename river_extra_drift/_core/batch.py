@@ -1,6 +1,7 @@
 """Many rows at once: data frames and arrays in, and predictions out in the same kind."""
 
 import dataclasses
+import datetime as dt
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -8,8 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..limits import LARGEST_VALUE, MAX_WEIGHT
-from .clock import NAIVE, NUMBER, check_same_kind, read_time
+from .clock import AWARE, NAIVE, NUMBER, check_same_kind, read_time
 from .values import check_hashable, check_weight, in_sorted_order, is_missing
+
+# NumPy's dates have no time zone, so the type's metadata marks instants in UTC.
+UTC_TIMES = np.dtype("datetime64[us]", metadata={"utc": True})
 
 
 def as_objects(values: Iterable[Any]) -> np.ndarray:
@@ -39,6 +43,9 @@ def _read_series(series: Any) -> np.ndarray:
     is_plain = dtype.is_float() or (dtype.is_integer() and not series.null_count())
     if is_plain or (dtype.is_temporal() and getattr(dtype, "time_zone", "") is None):
         return series.to_numpy()
+    if getattr(dtype, "time_zone", None):
+        naive = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return naive.astype("datetime64[us]").view(UTC_TIMES)
     return as_objects(series.to_list())
 
 
@@ -48,7 +55,7 @@ def factorise(values: np.ndarray, role: str) -> tuple[list[Any], np.ndarray]:
         uniques = np.unique(values)
         distinct, codes = uniques.tolist(), np.searchsorted(uniques, values)
     else:
-        items = list(values)
+        items = to_list(values)
         try:
             positions = {value: i for i, value in enumerate(dict.fromkeys(items))}
         except TypeError:
@@ -68,7 +75,10 @@ def read_times(values: np.ndarray) -> tuple[np.ndarray, str | None]:
     """Times as floats, with NaN for the missing ones, and their kind."""
     if values.dtype.kind == "M":
         ticks = values.astype("datetime64[us]").astype(np.int64)
-        times, kind = np.where(np.isnat(values), np.nan, ticks), NAIVE
+        times, kind = (
+            np.where(np.isnat(values), np.nan, ticks),
+            AWARE if values.dtype.metadata else NAIVE,
+        )
     elif values.dtype.kind in "fiu":
         times, kind = np.where(abs(values.astype(float)) < LARGEST_VALUE, values, np.nan), NUMBER
     else:
@@ -96,7 +106,7 @@ class Batch:
     def read(cls, X: Any, y: Any = None, t: Any = None, w: Any = None) -> "Batch":
         batch = cls._from_frame(X) if _is_frame(X) else cls._from_array(X)
         if y is not None:
-            batch.labels, batch.label_codes = factorise(batch.read_beside("y", y), "a label")
+            batch.label(y)
         if t is not None:
             batch.times = batch.read_beside("t", t if np.ndim(t) else [t] * batch.n_rows)
         if w is not None:
@@ -126,6 +136,9 @@ class Batch:
         columns = {name: _read_series(frame.get_column(name)) for name in frame.columns}
         return cls(columns, len(frame), frame=frame)
 
+    def label(self, y: Any) -> None:
+        self.labels, self.label_codes = factorise(self.read_beside("y", y), "a label")
+
     def read_beside(self, name: str, values: Any) -> np.ndarray:
         column = read_column(values)
         if len(column) != self.n_rows:
@@ -135,7 +148,11 @@ class Batch:
     def take(self, rows: np.ndarray, without: Any = None) -> "Batch":
         """The chosen rows, less the column named `without`."""
         return Batch(
-            {name: column[rows] for name, column in self.columns.items() if name != without},
+            {
+                name: column[rows]
+                for name, column in self.columns.items()
+                if without is None or name != without
+            },
             len(rows),
             labels=self.labels,
             label_codes=self.label_codes[rows] if len(self.label_codes) else self.label_codes,
@@ -175,6 +192,8 @@ class Batch:
 def to_list(column: np.ndarray) -> list[Any]:
     """Python values. NumPy would give plain integers for times in nanoseconds."""
     kind = column.dtype.kind
+    if column.dtype.metadata:
+        return [time and time.replace(tzinfo=dt.UTC) for time in column.tolist()]
     return (column.astype(f"{kind}8[us]") if kind in "Mm" else column).tolist()
 
 

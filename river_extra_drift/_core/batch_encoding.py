@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..limits import LARGEST_VALUE
-from .batch import Batch, factorise
+from .batch import Batch, factorise, to_list
 from .schema import Cells, Schema
 from .values import is_missing
 
@@ -40,7 +40,7 @@ def _first_present(column: np.ndarray, rows: np.ndarray) -> int | None:
 
 
 def _plain(column: np.ndarray, row: int) -> Any:
-    return column[row].item() if column.dtype.kind in "fiu" else column[row]
+    return to_list(column[row : row + 1])[0]
 
 
 def find_growth(schema: Schema, batch: Batch, events: np.ndarray) -> list[Growth]:

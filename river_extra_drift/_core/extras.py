@@ -9,7 +9,7 @@ _EXTRAS = {
     "tqdm": "cli",
     "matplotlib": "plot",
     "dask": "dask",
-    "distributed": "dask",
+    "fsspec": "dask",
 }
 
 

@@ -13,7 +13,6 @@ from .values import (
     CATEGORY_TYPES,
     DATE_TYPES,
     check_hashable,
-    in_sorted_order,
     is_missing,
     is_number,
     show,
@@ -153,8 +152,8 @@ class Schema:
     def admit(self, news: Cells, label: Any) -> None:
         """Number a row's new features and categories, and its label."""
         self.labels.setdefault(label, len(self.labels))
-        # Sorting keeps the order of a row's keys from changing the order of any sum.
-        for name in in_sorted_order(news):
+        # Sorting keeps the order of a row's keys, or their case, from changing any result.
+        for name in sorted(news, key=lambda name: (str(name).casefold(), repr(name))):
             self.add(name, news[name], self.takes_categories(name, news[name]))
 
     def add(self, name: Any, value: Any, is_category: bool) -> None:

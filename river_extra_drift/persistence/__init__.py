@@ -36,11 +36,17 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ...     load(pathlib.Path(folder, "model.json.gz")).predict_one({"a": 2.0})
     'yes'
     """
+    content = dumps(model, path)
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def dumps(model: Any, path: str | os.PathLike[str]) -> bytes:
+    """What `save` would write to a file of this name."""
     body = _canonical(dump_model(model))
     head = {"format": FORMAT, "version": VERSION, "sha256": hashlib.sha256(body).hexdigest()}
     content = b'%s, "model": %s}\n' % (json.dumps(head).encode()[:-1], body)
-    with replacing(path) as temporary:
-        temporary.write_bytes(gzip.compress(content, 1, mtime=0) if _is_zipped(path) else content)
+    return gzip.compress(content, 1, mtime=0) if _is_zipped(path) else content
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -48,7 +54,11 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     A file that is truncated, edited, or from a newer release raises ValueError.
     """
-    content = Path(path).read_bytes()
+    return loads(Path(path).read_bytes(), path)
+
+
+def loads(content: bytes, path: str | os.PathLike[str]) -> Any:
+    """What `load` would read from a file of this name."""
     try:
         document = json.loads(gzip.decompress(content) if _is_zipped(path) else content)
     except (ValueError, EOFError, OSError, zlib.error, RecursionError) as error:

@@ -1,0 +1,30 @@
+"""The `river-extra-drift` command."""
+
+import sys
+
+from .._core.extras import require
+from .._core.text import printable
+
+
+def main() -> None:
+    """Run the command. A mistake gets one line on standard error and a non-zero status."""
+    try:
+        click, _, _ = map(require, ("click", "duckdb", "tqdm"))
+    except ImportError as error:
+        sys.exit(f"Error: {error}")
+    from .commands import commands
+
+    # Files are read as UTF-8 in every locale, and results are written so too.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    try:
+        commands(prog_name="river-extra-drift", standalone_mode=False)
+    except click.Abort:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)
+    except click.exceptions.NoArgsIsHelpError as error:
+        sys.exit(error.format_message())
+    except click.ClickException as error:
+        print(f"Error: {printable(error.format_message())}", file=sys.stderr)
+        sys.exit(2)
+    except (ValueError, TypeError, OSError, ImportError) as error:
+        sys.exit(f"Error: {printable(error)}")

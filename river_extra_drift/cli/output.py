@@ -1,0 +1,111 @@
+"""What the commands print and draw."""
+
+import csv
+import sys
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import tqdm
+
+from .._core.batch import Predictions, to_list
+from .._core.files import replacing
+from .._core.text import format_table, printable
+from .._core.values import is_missing
+from .contest import Chunk, Entrant
+
+
+def say(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def progress(n_rows: int) -> Any:
+    return tqdm.tqdm(total=n_rows, unit=" rows", leave=False, file=sys.stderr, mininterval=0.5)
+
+
+def say_how_it_was_read(description: dict[str, Any]) -> None:
+    for topic, value in description.items():
+        if isinstance(value, list):
+            more = f" and {len(value) - 12:,} more" if len(value) > 12 else ""
+            value = ", ".join(map(str, value[:12])) + more
+        if value not in (None, ""):
+            say(f"{topic + ':':<12}{f'{value:,}' if isinstance(value, int) else value}")
+
+
+def say_if_labels_look_alike(labels: Sequence[Any]) -> None:
+    by_letters: dict[str, Any] = {}
+    for label in labels:
+        letters = unicodedata.normalize("NFKC", str(label)).casefold().rstrip(". ")
+        if by_letters.setdefault(letters, label) != label:
+            say(f"Note: {by_letters[letters]!r} and {label!r} look alike but count as two classes.")
+
+
+def format_results(results: Sequence[dict[str, Any]]) -> str:
+    rows = [
+        [
+            r["model"],
+            f"{r['accuracy']:.2%}",
+            f"{r['balanced_accuracy']:.2%}",
+            f"{r['microseconds_per_row']:.2f}",
+        ]
+        for r in results
+    ]
+    return format_table(["Model", "Accuracy", "Balanced accuracy", "Microseconds a row"], rows)
+
+
+def write_plot(path: Path, entrants: Sequence[Entrant], bayes_error: float | None) -> None:
+    """The rolling accuracies, with the alarms that ADWIN raises on the first model's."""
+    from matplotlib.figure import Figure
+    from river import drift
+
+    from .. import plot
+
+    stride, curves = (
+        entrants[0].rows_per_point,
+        {entrant.name: entrant.curve for entrant in entrants},
+    )
+    detector, alarms = drift.ADWIN(), []
+    for point in np.flatnonzero(~np.isnan(entrants[0].curve)):
+        detector.update(entrants[0].curve[point])
+        alarms += [point * stride] * detector.drift_detected
+    figure = Figure(figsize=(10, 4.5), layout="constrained")
+    window = max(len(entrants[0].curve) // 40, 1)
+    plot.rolling_accuracy(curves, window, bayes_error, alarms, stride, ax=figure.subplots())
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format=path.suffix[1:].lower(), dpi=120)
+
+
+def _as_cell(value: Any) -> Any:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+    if is_missing(value):
+        return ""
+    if isinstance(value, (int, float)):
+        return value
+    return f"'{value}" if str(value).lstrip(" ")[:1] in tuple("=+-@\t\r\n") else value
+
+
+class PredictionWriter:
+    """CSV: the row's number, time and key, the prediction, and each class's probability."""
+
+    def __init__(self, file: TextIO, copied: Sequence[Any], classes: Sequence[Any]):
+        self._writer = csv.writer(file, lineterminator="\n")
+        self._copied, self._places, self._n_written = (
+            copied,
+            {k: i for i, k in enumerate(classes)},
+            0,
+        )
+        self._writer.writerow(
+            ["row", *map(_as_cell, copied), "prediction", *(f"p({k})" for k in classes)]
+        )
+
+    def write(self, chunk: Chunk, predictions: Predictions) -> None:
+        size = len(predictions.probabilities)
+        probabilities = np.zeros((len(self._places), size))
+        probabilities[[self._places[k] for k in predictions.classes]] = predictions.probabilities.T
+        texts = [*(to_list(chunk[name]) for name in self._copied), predictions.labels().tolist()]
+        numbers = range(self._n_written + 1, self._n_written + size + 1)
+        cells = (map(_as_cell, column) for column in texts)
+        self._writer.writerows(zip(numbers, *cells, *probabilities.round(6).tolist(), strict=True))
+        self._n_written += size
