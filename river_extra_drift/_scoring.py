@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ._kernels.label_queue import order_events
-from .wrappers import Frozen, PerKey
 from ._core.arguments import check_number
 from ._core.batch import Batch, as_objects
 from ._core.compiled import CompiledClassifier
 from ._core.replay import plan
+from ._kernels.label_queue import order_events
+from .wrappers import Frozen, PerKey
 
 
 def innermost(model: Any) -> Any:
@@ -53,12 +53,13 @@ class Scorecard:
             as_objects(predictions.classes)[winners[scored]] == as_objects(batch.labels)[codes]
         )
         for counter, counted in ((self._rows, codes), (self._hits, codes[is_right])):
-            counter.update(dict(zip(batch.labels, np.bincount(counted).tolist(), strict=False)))
+            counts = np.bincount(counted, minlength=len(batch.labels)).tolist()
+            counter.update(dict(zip(batch.labels, counts, strict=True)))
         return numbers[scored], is_right
 
     @property
     def labels(self) -> list[Any]:
-        return [label for label, count in self._rows.items() if count]
+        return list(self._rows)
 
     def result(self) -> dict[str, Any]:
         n_scored = self._rows.total()
@@ -69,7 +70,7 @@ class Scorecard:
         return {
             "accuracy": self._hits.total() / n_scored,
             "balanced_accuracy": float(
-                np.mean([self._hits[k] / self._rows[k] for k in self.labels])
+                np.mean([self._hits[k] / self._rows[k] for k in +self._rows])
             ),
             "microseconds_per_row": 1e6 * self._seconds / self._n_asked,
             "rows_scored": n_scored,

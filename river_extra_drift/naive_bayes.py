@@ -152,7 +152,7 @@ class NaiveBayes(_Bayes):
     --------
     >>> from river_extra_drift import NaiveBayes
     >>> model = NaiveBayes()
-    >>> for size, colour, y in [(1.0, "red", "berry"), (1.2, "red", "berry"), (9.0, "green", "melon")]:
+    >>> for size, colour, y in [(1.0, "red", "berry"), (9.0, "green", "melon")]:
     ...     model.learn_one({"size": size, "colour": colour}, y)
     >>> model.predict_one({"size": 8.0, "colour": None})
     'melon'

@@ -76,6 +76,8 @@ def _column(batch: Batch, role: str, source: Any) -> np.ndarray:
 
 
 def _events(batch: Batch, delay: Any, moment: Any) -> np.ndarray:
+    if not batch.n_rows:
+        return np.empty(0, np.int64)
     moments, kind = np.arange(batch.n_rows, dtype=float), None
     if moment is not None and delay is not None:
         moments, kind = read_times(_column(batch, "moment", moment))

@@ -27,6 +27,11 @@ class _Wrapper(base.Wrapper, BatchClassifier):
     def _wrapped_model(self) -> base.Classifier:
         return self.model
 
+    def __repr__(self) -> str:
+        # River spells out the arguments of its own models only.
+        inner = repr(self.model).replace("\n", "\n  ")
+        return super().__repr__().replace(f"model={self.model}\n", f"model={inner}\n", 1)
+
     def _route(self, x: dict[Any, Any]) -> tuple[Any, dict[Any, Any]]:
         return self.model, x
 

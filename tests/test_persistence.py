@@ -35,7 +35,8 @@ CONTINUE = """
 import pickle, sys
 from river_extra_drift import load
 from tests.test_persistence import MODELS, run
-pickle.dump([run(load(f"{sys.argv[1]}/{name}.json.gz"), 150, 300) for name in MODELS], sys.stdout.buffer)
+models = [load(f"{sys.argv[1]}/{name}.json.gz") for name in MODELS]
+pickle.dump([run(model, 150, 300) for model in models], sys.stdout.buffer)
 """
 
 

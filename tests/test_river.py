@@ -2,8 +2,17 @@
 
 import pandas as pd
 import pytest
-from river import checks, compose, datasets, drift, ensemble, evaluate, metrics, model_selection
-from river import preprocessing
+from river import (
+    checks,
+    compose,
+    datasets,
+    drift,
+    ensemble,
+    evaluate,
+    metrics,
+    model_selection,
+    preprocessing,
+)
 
 import river_extra_drift as red
 

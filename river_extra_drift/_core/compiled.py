@@ -105,7 +105,8 @@ class CompiledClassifier(BatchClassifier):
 
     def _learn_with_care(self, x: dict[Any, Any], y: Any, t: Any, w: float) -> None:
         """Learn a row that may bring something new, or be refused."""
-        row, news = self._pack(x), {}
+        row = self._pack(x)
+        news: Cells = {}
         was_usual = row is not None
         if row is None:
             row, news = pack_slowly(self._schema, x)

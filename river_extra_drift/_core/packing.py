@@ -51,7 +51,10 @@ def make_packer(schema: Schema, expects_none: bool) -> Packer:
     def packer(x: Any) -> bytes | None:
         try:
             if type(x) is not dict or len(x) != width or (time is not None and time not in x):
-                if 4 * len(x) < width or len(x := {**blank, **x}) != width:
+                if 4 * len(x) < width:  # so sparse a row is quicker cell by cell
+                    return None
+                x = {**blank, **x}
+                if len(x) != width:
                     return None
             if is_plain:
                 return pack(*pick(x))

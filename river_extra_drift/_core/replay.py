@@ -21,15 +21,15 @@ Plan = Callable[[], Predictions]
 
 
 @functools.cache
-def _takes_time(kind: type, method: str) -> bool:
-    parameters = inspect.signature(getattr(kind, method)).parameters.values()
+def _takes_time(method: Any) -> bool:
+    parameters = inspect.signature(method).parameters.values()
     return any(p.name == "t" or p.kind is p.VAR_KEYWORD for p in parameters)
 
 
 def row_options(model: Any, t: Any, w: float = 1.0, method: str = "learn_one") -> dict[str, Any]:
     """The keywords for a row method. A model that has no use for time is not given one."""
     options = {} if w == 1.0 else {"w": w}
-    if t is not None and _takes_time(type(model), method):
+    if t is not None and _takes_time(getattr(type(model), method)):
         options["t"] = t
     return options
 

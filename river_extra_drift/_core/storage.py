@@ -85,4 +85,8 @@ def owned(tree: Any) -> Any:
     """The state with each array writable and in memory of its own."""
     if isinstance(tree, tuple):
         return type(tree)(*map(owned, tree))
-    return np.require(tree, requirements="CAWO") if isinstance(tree, np.ndarray) else tree
+    return (
+        np.require(tree, requirements=["C", "A", "W", "O"])
+        if isinstance(tree, np.ndarray)
+        else tree
+    )

@@ -72,7 +72,7 @@ def _define(family: Any) -> dict[str, Any]:
     return {"learn_row": learn_row, "predict_row": predict_row, "replay": replay}
 
 
-_FIXED_TYPES = {
+_FIXED_TYPES: dict[str, dict[int, Any]] = {
     "learn_row": {2: numba.float64, 3: numba.int64, 4: numba.float64},
     "predict_row": {2: numba.float64},
     "replay": {1: numba.types.Array(numba.float64, 2, "A", readonly=True)},

@@ -296,6 +296,8 @@ def distance_terms(state: State, packed: bytes) -> Array:
     point = np.empty(state.index.sizes[SLOTS])
     expand(state.index, state.index.slots, view((len(packed) // 8,), np.float64, packed), point)
     terms = np.empty((state.index.sizes[CLASSES], state.prototypes.shape[1], len(point)))
-    for k, p, s in np.ndindex(terms.shape):
-        terms[k, p, s] = _square(point[s], state.prototypes[k, p, s], state.centre[s])
+    for k in range(len(terms)):
+        for p in range(terms.shape[1]):
+            for s in range(len(point)):
+                terms[k, p, s] = _square(point[s], state.prototypes[k, p, s], state.centre[s])
     return terms

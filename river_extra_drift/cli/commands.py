@@ -18,6 +18,7 @@ from .._core.replay import plan
 from .._core.values import in_sorted_order
 from .._scoring import innermost
 from ..persistence import dumps, load, save
+from ..persistence.models import have_same_arguments
 from ..wrappers import Frozen, PerKey
 from . import contest, output
 from .models import COMPARED, Builder
@@ -213,7 +214,7 @@ def learn(file: Path, path: Path, name: str | None, **layout: Any) -> None:
     if path.exists():
         model = load(path)
         table = _labelled_table(file, _layout_for(model, Layout(**layout)))
-        if name is not None and repr(_builder(table).build(name)) != repr(model):
+        if name is not None and not have_same_arguments(_builder(table).build(name), model):
             raise ValueError(f"{path} already holds another model than {name}: leave out --model")
     else:
         table = _labelled_table(file, Layout(**layout))

@@ -69,7 +69,7 @@ def write_plot(path: Path, entrants: Sequence[Entrant], bayes_error: float | Non
     detector, alarms = drift.ADWIN(), []
     for point in np.flatnonzero(~np.isnan(entrants[0].curve)):
         detector.update(entrants[0].curve[point])
-        alarms += [point * stride] * detector.drift_detected
+        alarms += [int(point) * stride] * detector.drift_detected
     figure = Figure(figsize=(10, 4.5), layout="constrained")
     window = max(len(entrants[0].curve) // 40, 1)
     plot.rolling_accuracy(curves, window, bayes_error, alarms, stride, ax=figure.subplots())

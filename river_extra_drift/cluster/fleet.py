@@ -15,6 +15,7 @@ from .._core.extras import require
 from .._core.values import is_number
 from .._scoring import innermost
 from ..persistence import dumps, loads
+from ..persistence.models import have_same_arguments
 from ..progressive import progressive_predictions
 from ..wrappers import PerKey
 
@@ -147,7 +148,7 @@ def run_fleet(
         n_buckets = max(data.npartitions, sum(client.nthreads().values()))
     check_count("n_buckets", n_buckets, 1, 100_000)
     earlier = 1 if resume is None else _finished_buckets(resume)
-    if resume is not None and repr(_load_bucket(resume, 0)) != repr(model):
+    if resume is not None and not have_same_arguments(_load_bucket(resume, 0), model):
         raise ValueError(f"the models in {resume} have other arguments than this one")
     n_buckets += -n_buckets % earlier
 

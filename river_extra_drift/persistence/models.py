@@ -49,14 +49,18 @@ def dump_model(model: Any) -> dict[str, Any]:
         value = getattr(model, argument)
         is_nested = argument in _NESTED and value is not None
         arguments[argument] = _NESTED[argument][0](value) if is_nested else to_plain(value)
-    saved = {"class": name, "arguments": arguments}
+    saved: dict[str, Any] = {"class": name, "arguments": arguments}
     if isinstance(model, Frozen):
         return saved | {"rows_learnt": model._n_learnt}
     if isinstance(model, PerKey):
         return saved | {"models": [[to_plain(k), dump_model(m)] for k, m in model.models.items()]}
     if isinstance(model, NBCD):
-        saved["detectors"] = [dump_detector(detector) for detector in model._detectors]  # type: ignore[assignment]
+        saved["detectors"] = [dump_detector(detector) for detector in model._detectors]
     return saved | _dump_compiled(model)
+
+
+def have_same_arguments(first: Any, second: Any) -> bool:
+    return dump_model(first.clone()) == dump_model(second.clone())
 
 
 def load_model(saved: dict[str, Any]) -> Any:

@@ -85,7 +85,7 @@ def rolling_accuracy(
     ax, rows = style.new_axes(ax), np.empty(0)
     for i, (name, own) in enumerate(hits.items()):
         values = np.asarray(own, dtype=float)
-        rows = stride * np.arange(1, len(values) + 1)
+        rows = stride * np.arange(1.0, len(values) + 1)
         sums = np.cumsum([np.nan_to_num(values), ~np.isnan(values)], axis=1)
         sums[:, window:] -= sums[:, :-window].copy()
         ax.plot(

@@ -25,7 +25,7 @@ class _Axis(NamedTuple):
     is_categorical: bool
 
     def place(self, x: dict[Any, Any]) -> float:
-        value = x.get(self.name)
+        value: Any = x.get(self.name)
         if is_missing(value):
             return math.nan
         return self.values.index(value) if self.is_categorical else float(value)
@@ -49,7 +49,10 @@ def _axis(model: Any, rows: list[Any], name: Any, limits: Any, n_tiles: int) -> 
         ]
         margin = 0.03 * np.ptp(ends) or 1.0
         limits = min(ends) - margin, max(ends) + margin
-    edges, cuts = np.linspace(*limits, n_tiles + 1), (getattr(model, "cuts", None) or {}).get(name)
+    edges, cuts = (
+        np.linspace(limits[0], limits[1], n_tiles + 1),
+        (getattr(model, "cuts", None) or {}).get(name),
+    )
     if cuts is not None:
         edges = np.array(
             [edges[0], *(cut for cut in cuts if edges[0] < cut < edges[-1]), edges[-1]]
@@ -197,7 +200,7 @@ def decision_panels(
     n_tiles: int = 25,
     axes: Any = None,
 ) -> Any:
-    """Decision maps over time: the model before a block of a finite stream, under that block's rows.
+    """Decision maps over time: the model before each block of a finite stream, under its rows.
 
     `axes` is an array of axes, over which the blocks are spread evenly. None makes up to 12.
     """

@@ -44,7 +44,8 @@ class ClassDrift(_Noiseless):
     Examples
     --------
     >>> from river_extra_drift import synth
-    >>> [synth.ClassDrift(at=500).probabilities({"x1": 1, "x2": -1}, step)["b"] for step in (0, 500)]
+    >>> stream = synth.ClassDrift(at=500)
+    >>> [stream.probabilities({"x1": 1, "x2": -1}, step)["b"] for step in (0, 500)]
     [1.0, 0.0]
     """
 

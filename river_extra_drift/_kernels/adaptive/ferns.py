@@ -6,7 +6,7 @@ they gather at the boundary, and the least useful fern is replaced now and then.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,7 +67,7 @@ def vote(
     for fern in range(N_FERNS):
         leaf = 0
         for question in range(DEPTH if len(z) else 0):
-            j = np.uint32(asked[fern, question])
+            j: Any = np.uint32(asked[fern, question])
             value, threshold = z[j], thresholds[fern, question]
             is_yes = value == threshold if count_categories(columns, j) else value > threshold
             leaf = 2 * leaf + is_yes

@@ -27,7 +27,8 @@ IRRELEVANCE = 6.0  # the F statistic below which long-run class means are mostly
 
 
 class Gaussians(NamedTuple):
-    factors: Array  # rung x outlook x owner x column x place in block: the transposed inverse Cholesky factor
+    # Each block of `factors` is a transposed inverse Cholesky factor.
+    factors: Array  # rung x outlook x owner x column x place in block
     log_sds: Array  # rung x outlook x owner x column: given the earlier columns of its block
     log_volumes: Array  # rung x outlook x owner: their sum
     plain: Array  # rung x outlook x column: the inverse shared deviation

@@ -137,7 +137,7 @@ def loosen(means: Means, n_classes: int) -> None:
 def _filter(
     gain: Record, memory: float, ahead: float, behind: float, w: float
 ) -> tuple[float, float]:
-    """Move `ahead` rows on and meet a row `behind` rows back. Return the level's and slope's gain."""
+    """Move `ahead` rows on and meet a row `behind` rows back. Return the two gains."""
     gain.level += ahead * (2.0 * gain.cross + ahead * gain.slope)
     gain.cross += ahead * gain.slope
     gain.slope += ahead / memory**4

@@ -36,19 +36,27 @@ def survey(
     source: Source, rows: str, places: Sequence[int], markers: Sequence[str]
 ) -> dict[int, Survey]:
     listed = ", ".join(f"c{place}" for place in places)
-    as_comma = f"CASE WHEN point IS NULL OR contains(value, '.') OR contains(value, ',') THEN {cells.as_number('value', ',')} ELSE point END"
+    value, text = cells.as_value("cell", markers), cells.as_text("cell", markers)
+    is_whole = "point IS NOT NULL AND NOT contains(value, '.') AND NOT contains(value, ',')"
+    is_date = cells.matches("value", cells.LOOKS_LIKE_DATE)
+    is_quantity = cells.matches("value", cells.LOOKS_LIKE_QUANTITY)
+    steps = f"""
+        long AS (SELECT number, unnest({list(places)}) AS place, unnest([{listed}]) AS cell
+            FROM ({rows})),
+        cleaned AS (SELECT *, {text} AS text, {value} AS value FROM long),
+        points AS (SELECT *, {cells.as_number("value", ".")} AS point FROM cleaned),
+        numbers AS (SELECT *,
+            CASE WHEN {is_whole} THEN point ELSE {cells.as_number("value", ",")} END AS comma
+            FROM points)"""
     found = source.ask(
-        f"""SELECT place, count(text), count(value), count(point), count(comma),
-            count(*) FILTER (point IS NULL AND {cells.matches("value", cells.LOOKS_LIKE_DATE)}),
-            count(*) FILTER (point IS NULL AND {cells.matches("value", cells.LOOKS_LIKE_QUANTITY)}),
+        f"""WITH {steps} SELECT place, count(text), count(value), count(point), count(comma),
+            count(CASE WHEN point IS NULL THEN nullif({is_date}, false) END),
+            count(CASE WHEN point IS NULL THEN nullif({is_quantity}, false) END),
             approx_count_distinct(text), approx_count_distinct(coalesce(point, comma)),
             {_first("value IS NOT NULL AND point IS NULL")},
             {_first("value IS NOT NULL AND comma IS NULL")},
             {_first("point <> comma")}, arg_min(value, number)
-        FROM (SELECT *, {as_comma} AS comma FROM (SELECT *, {cells.as_number("value", ".")} AS point FROM (
-            SELECT *, {cells.as_text("cell", markers)} AS text, {cells.as_value("cell", markers)} AS value
-            FROM (SELECT number, unnest({list(places)}) AS place, unnest([{listed}]) AS cell FROM ({rows})))))
-        GROUP BY place"""
+        FROM numbers GROUP BY place"""
     )
     return {place: Survey(*rest) for place, *rest in found}
 
@@ -150,7 +158,7 @@ def spelling_of(source: Source, values: str, name: str, given: str | None) -> st
         )
     if len(fits) > 1 and unclear:
         raise ValueError(
-            f"column {name!r} has {show(unclear[1])} in row {unclear[0]:,}, which may be day first or"
-            f" month first: pass --date-format {fits[0]} or --date-format {fits[-1]}"
+            f"column {name!r} has {show(unclear[1])} in row {unclear[0]:,}, which may be day"
+            f" first or month first: pass --date-format {fits[0]} or --date-format {fits[-1]}"
         )
     return fits[0]

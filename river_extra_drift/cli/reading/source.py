@@ -15,7 +15,7 @@ import duckdb
 
 from ...limits import MAX_FEATURES
 
-DELIMITERS = ",;\t|"
+DELIMITERS = "\t;|,"  # the comma last, as a file with any other may have decimal commas
 HEAD_LINES = 200
 
 
@@ -37,7 +37,8 @@ class Source:
     def __init__(self, path: Path):
         self.path = path
         self.delimiter: str | None = None
-        settings = {"autoinstall_known_extensions": False, "temp_directory": ""}
+        # With more threads, DuckDB 2.0 can put a last JSON line that has no line end first.
+        settings: Any = {"threads": 1, "autoinstall_known_extensions": False, "temp_directory": ""}
         self._connection = duckdb.connect(config=settings)
         self._connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
         if not path.stat().st_size:
@@ -126,16 +127,15 @@ class Source:
             raise ValueError(f"{self.path} is not UTF-8 text: save it as CSV UTF-8") from None
         except (csv.Error, EOFError, gzip.BadGzipFile) as error:
             raise ValueError(f"{self.path} cannot be read: {error}") from None
-        headers = {d: _header_of(rows) for d, rows in tables.items()}
-        delimiter = max(headers, key=lambda d: headers[d][1])
-        line, width = headers[delimiter]
-        if width < 2:
+        lines = {d: line for d, rows in tables.items() if (line := _header_of(rows)) is not None}
+        if not lines:
             raise ValueError(f"{self.path} has no header with two or more column names")
-        return delimiter, line + 1, tables[delimiter][line]
+        delimiter = next(iter(lines))
+        return delimiter, lines[delimiter] + 1, tables[delimiter][lines[delimiter]]
 
 
-def _header_of(rows: list[list[str]]) -> tuple[int, int]:
-    """The first row that names the table's columns, and how many names it has."""
+def _header_of(rows: list[list[str]]) -> int | None:
+    """The first row that names all the columns that most rows have."""
     filled = [{i for i, cell in enumerate(row) if cell.strip()} for row in rows]
     lengths = collections.Counter(len(row) for row, used in zip(rows, filled, strict=True) if used)
     usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
@@ -145,5 +145,5 @@ def _header_of(rows: list[list[str]]) -> tuple[int, int]:
         # the many columns of a spectrum may be named by numbers.
         if len(own) > 1 and own >= used - {0} and any(c.isalpha() for c in "".join(row)):
             has_fraction = any(re.fullmatch(r"\s*[+-]?\d*[.,]\d+\s*", cell) for cell in row)
-            return (0, 0) if has_fraction and len(own) < 20 else (line, len(own))
-    return 0, 0
+            return None if usual < 2 or (has_fraction and len(own) < 20) else line
+    return None

@@ -128,10 +128,10 @@ class Table:
         return target
 
     def _select_rows(self) -> str:
-        """The rows that are not blank, with their cells trimmed."""
+        """The rows that hold more than blanks and dashes, with their cells trimmed."""
         places = self._places.values()
         trimmed = ", ".join(f"{cells.trimmed(f'c{place}')} AS c{place}" for place in places)
-        first_text = ", ".join(f"nullif(c{place}, '')" for place in places)
+        first_text = ", ".join(f"nullif(nullif(c{place}, ''), '-')" for place in places)
         rows = f"SELECT number, misfit, {trimmed} FROM ({self._source.query})"
         return f"FROM ({rows}) WHERE coalesce({first_text}, NULL) IS NOT NULL"
 
@@ -190,7 +190,8 @@ class Table:
                 name, columns.decimal_of(name, found, layout.decimal, self._usual_decimal) or "."
             )
             return
-        values = f"FROM (SELECT number, {self._value(name)} AS value FROM ({self._rows})) WHERE value IS NOT NULL"
+        values = f"SELECT number, {self._value(name)} AS value FROM ({self._rows})"
+        values = f"FROM ({values}) WHERE value IS NOT NULL"
         self.time_spelling = columns.spelling_of(self._source, values, name, layout.date_format)
         [(n_zoned,)] = self._source.ask(
             f"SELECT count(*) FILTER ({cells.matches('value', cells.HAS_ZONE)}) FROM ({values})"
@@ -227,15 +228,12 @@ class Table:
             yield {name: to_array(values) for (name, (_, to_array)), values in by_column}
 
     def describe(self) -> dict[str, Any]:
-        time = (
-            self.time
-            and f"{self.time} ({f'dates, {self.time_spelling}' if self.time_spelling else 'numbers'})"
-        )
+        kind = f"dates, {self.time_spelling}" if self.time_spelling else "numbers"
         return {
             "rows": self.n_rows,
             "labelled": self.n_labelled if self.target is not None else None,
             "target": self.target,
-            "time": time or "the row number",
+            "time": "the row number" if self.time is None else f"{self.time} ({kind})",
             "key": self.key,
             "numbers": self.numbers,
             "categories": self.categories,
