@@ -21,9 +21,7 @@ def memory() -> None:
         for x, y in rows:
             fleet.learn_one(x | {"device": device}, y)
     seconds, size = time.perf_counter() - start, psutil.Process().memory_info().rss
-    print(
-        f"100,000 NBCD models of 10 x 2: {size / 1e9:.2f} GB for the whole process, {seconds:.0f} s to start."
-    )
+    print(f"100,000 NBCD models of 10 x 2: {size / 1e9:.2f} GB in all, started in {seconds:.0f} s.")
 
 
 def seconds_on(n_workers: int, model: red.PerKey, folder: str) -> float:

@@ -87,11 +87,8 @@ def by_kind() -> None:
         for name, rows in kinds_of_row(clean).items():
             time = "t" if name == "datetimes" else None
             own = [row_time(functools.partial(kind, time=time), rows) for kind in models]
-            peer = (
-                ""
-                if time or "None" in name or "NaN" in name
-                else times(row_time(TREE, rows) / own[0])
-            )
+            suits_tree = "keys" in name  # it takes no None, and no text unless told
+            peer = times(row_time(TREE, rows) / own[0]) if suits_tree else ""
             lines.append(
                 [
                     f"{n_features} x {n_classes}",

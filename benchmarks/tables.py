@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 
 import numba
 import numpy as np
@@ -31,7 +32,7 @@ def batches() -> None:
         "pandas": lambda X, y: (pd.DataFrame(X, columns=names), pd.Series(y)),
         "polars": lambda X, y: (pl.DataFrame(X, names), pl.Series(y)),
     }
-    for n_rows, calls in ((100_000, 1), (32, 100)):
+    for n_rows, calls in ((100_000, 1), (32, 20)):
         for backend, convert in backends.items():
             data = *convert(*gaussian_arrays(20, 2, n_rows)), calls
             peer = batch_times(
@@ -98,16 +99,14 @@ def generators() -> None:
     streams = [kind(n_features=n) for kind in wide for n in (2, 10, 100)]
     for stream in (*streams, synth.ClassDrift(), synth.CovariateDrift()):
         peer = drain(datasets.synth.Hyperplane(seed=0, n_features=stream.n_features))
+        values, names = stream.to_arrays(20_000)[0].tolist(), itertools.repeat(stream.features)
+        dicts = best_time(lambda v=values, n=names: collections.deque(map(dict, map(zip, n, v)), 0))
         whole = best_time(functools.partial(stream.to_frame, 20_000))
-        lines.append(
-            [
-                type(stream).__name__,
-                stream.n_features,
-                times(peer / drain(stream)),
-                times(peer / whole),
-            ]
-        )
-    print_table(["Generator, to River's Hyperplane", "Features", "Row by row", "to_frame"], lines)
+        own = drain(stream)
+        ratios = peer / own, own / dicts, peer / whole
+        lines.append([type(stream).__name__, stream.n_features, *map(times, ratios)])
+    header = ["Generator", "Features", "To Hyperplane", "Cost to its dicts alone", "to_frame"]
+    print_table(header, lines)
 
 
 @numba.njit

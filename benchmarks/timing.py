@@ -1,6 +1,5 @@
 """Timers, and the synthetic rows that they time."""
 
-import gc
 import time
 from collections.abc import Callable
 from typing import Any
@@ -10,18 +9,17 @@ import numpy as np
 Rows = list[tuple[dict[Any, Any], Any]]
 
 
-def best_time(action: Callable[[], Any], repeats: int = 5, budget: float = 2.0) -> float:
-    """The least of a few runs, in seconds. The first warms up, unless it alone is over budget."""
-    times: list[float] = []
-    while len(times) <= repeats and (len(times) < 2 or sum(times[1:]) < budget):
-        gc.collect()
+def best_time(action: Callable[[], Any], repeats: int = 5, budget: float = 0.5) -> float:
+    """The least of a few runs in seconds, so that the first serves to warm up."""
+    found: list[float] = []
+    while len(found) < 2 or (len(found) <= repeats and sum(found[1:]) < budget):
         start = time.perf_counter()
         action()
-        times.append(time.perf_counter() - start)
-    return min(times)
+        found.append(time.perf_counter() - start)
+    return min(found)
 
 
-def row_time(make: Callable[[], Any], rows: Rows, budget: float = 1.0) -> float:
+def row_time(make: Callable[[], Any], rows: Rows) -> float:
     """Microseconds for one `predict_proba_one` and one `learn_one`, on a fresh model."""
 
     def play() -> None:
@@ -30,7 +28,7 @@ def row_time(make: Callable[[], Any], rows: Rows, budget: float = 1.0) -> float:
             model.predict_proba_one(x)
             model.learn_one(x, y)
 
-    return 1e6 * best_time(play, budget=budget) / len(rows)
+    return 1e6 * best_time(play) / len(rows)
 
 
 def gaussian_arrays(n_features: int, n_classes: int, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

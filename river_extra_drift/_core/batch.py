@@ -2,7 +2,6 @@
 
 import dataclasses
 import datetime as dt
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -51,6 +50,9 @@ def _read_series(series: Any) -> np.ndarray:
 
 def factorise(values: np.ndarray, role: str) -> tuple[list[Any], np.ndarray]:
     """The distinct values, and each row's position among them, or -1 for a missing value."""
+    if values.dtype.kind == "i" and len(values) and 0 <= values.min() <= values.max() < 1024:
+        is_used = np.bincount(values) > 0  # the usual labels need no sorting
+        return np.flatnonzero(is_used).tolist(), (np.cumsum(is_used) - 1)[values]
     if values.dtype.kind in "fiu":
         uniques = np.unique(values)
         distinct, codes = uniques.tolist(), np.searchsorted(uniques, values)
@@ -129,8 +131,10 @@ class Batch:
         from river.utils import dataframe
 
         frame = dataframe.into_frame(X)
-        if frame.columns and all(dtype.is_float() for dtype in frame.schema.values()):
-            matrix = dataframe.to_numpy(frame)
+        if frame.columns and all(dtype.is_float() for dtype in set(frame.schema.values())):
+            # River's `to_numpy` would copy a plain pandas frame and search it for NA.
+            matrix = np.asarray(X)
+            matrix = matrix if matrix.dtype == np.float64 else dataframe.to_numpy(frame)
             columns = dict(zip(frame.columns, matrix.T, strict=True))
             return cls(columns, len(frame), matrix, frame=frame)
         columns = {name: _read_series(frame.get_column(name)) for name in frame.columns}
@@ -169,14 +173,17 @@ class Batch:
             return events
         return events[(events >= 0) | teaches[np.where(events < 0, ~events, 0)]]
 
-    def row_times(self, time: Any) -> tuple[np.ndarray, str | None]:
+    def row_times(self, time: Any) -> tuple[Any, str | None]:
         """Each row's time: its `t`, or else its value in the column named `time`."""
-        times, kind = np.full(self.n_rows, math.nan), None
-        for source in (self.times, None if time is None else self.columns.get(time)):
-            if source is not None and (gaps := np.isnan(times)).any():
-                times[gaps], new_kind = read_times(source[gaps])
-                check_same_kind(kind, new_kind)
-                kind = kind or new_kind
+        sources = self.times, None if time is None else self.columns.get(time)
+        given, *others = [source for source in sources if source is not None] or [None]
+        if given is None:
+            return None, None
+        times, kind = read_times(given)
+        if others and (gaps := np.isnan(times)).any():
+            times[gaps], other_kind = read_times(others[0][gaps])
+            check_same_kind(kind, other_kind)
+            kind = kind or other_kind
         return times, kind
 
     def dicts(self) -> list[dict[Any, Any]]:

@@ -45,18 +45,21 @@ def _plain(column: np.ndarray, row: int) -> Any:
 
 def find_growth(schema: Schema, batch: Batch, events: np.ndarray) -> list[Growth]:
     """The learning events that bring a feature, category or class that `schema` lacks."""
-    positions = np.flatnonzero(events < 0)
-    if not len(positions):
+    new_labels = [code for code, label in enumerate(batch.labels) if label not in schema.labels]
+    open_ended = [
+        name
+        for name in batch.columns
+        if (name not in schema.columns or name in schema.tables) and not schema.is_time(name)
+    ]
+    if not (new_labels or open_ended) or not len(positions := np.flatnonzero(events < 0)):
         return []
     rows = ~events[positions]
     news: dict[int, Cells] = defaultdict(dict)
-    new_labels = [code for code, label in enumerate(batch.labels) if label not in schema.labels]
     for _, place in _first_places(batch.label_codes[rows], new_labels):
         news[place] = {}
 
-    for name, column in batch.columns.items():
-        if schema.is_time(name) or (name in schema.columns and name not in schema.tables):
-            continue
+    for name in open_ended:
+        column = batch.columns[name]
         first = _first_present(column, rows)
         if first is None:
             continue

@@ -84,31 +84,42 @@ class Clock:
         return Clock(kind, value) if kind else Clock(self.kind, self.resolve(None, 1.0))
 
     def replayed(
-        self, given: np.ndarray, kind: str | None, learns: np.ndarray, horizon: float
+        self, row_times: np.ndarray | None, kind: str | None, events: np.ndarray, horizon: float
     ) -> tuple[np.ndarray, "Clock"]:
-        """The times of many calls, given as floats or NaN, and the clock after them."""
+        """The time of each event, from the rows' times as floats or NaN, and the clock after."""
         check_same_kind(self.kind, kind)
-        has_time = ~np.isnan(given)
-        sets_time = learns & has_time
-        counting = len(given) if self.kind == ROWS else 0
-        if counting and sets_time.any():
-            counting = int(sets_time.argmax())
-
-        times = given.copy()
-        rows = self.now + np.cumsum(learns[:counting])
-        as_rows = np.where(learns[:counting], rows, rows + horizon)
-        if kind == NUMBER:
-            as_rows = np.where(self._is_row(given[:counting], rows), given[:counting], as_rows)
-        times[:counting] = as_rows
-        if not has_time[counting:].all():
-            latest = np.maximum.accumulate(np.where(sets_time, np.arange(len(given)), -1))
-            held = np.where(latest >= 0, given[latest], self.now)
-            times[counting:] = np.where(has_time, given, held)[counting:]
-
+        learns = events < 0
+        if row_times is None or kind is None:
+            times, is_timed = self._count(learns, horizon), False
+        else:
+            times = row_times[np.maximum(events, ~events)]
+            is_timed = self._fill(times, kind, learns, horizon)
         if not learns.any():
             return times, self
         now = float(times[len(learns) - 1 - learns[::-1].argmax()])
-        return times, Clock(kind if kind and sets_time.any() else self.kind, now)
+        return times, Clock(kind if kind and is_timed else self.kind, now)
+
+    def _count(self, learns: np.ndarray, horizon: float) -> np.ndarray:
+        """The times of calls that bring none."""
+        if self.kind != ROWS or not learns.any():
+            return np.full(len(learns), self.resolve(None, horizon), dtype=float)
+        times = np.cumsum(learns) + self.now
+        return times if learns.all() else times + horizon * ~learns
+
+    def _fill(self, times: np.ndarray, kind: str, learns: np.ndarray, horizon: float) -> bool:
+        """Resolve the calls' times in place. Tell whether any row is learnt with a time."""
+        gaps = np.isnan(times)
+        sets_time = learns & ~gaps
+        first = int(sets_time.argmax()) if sets_time.any() else len(times)
+        early, counted = times[:first], self._count(learns[:first], horizon)
+        is_usable = ~gaps[:first]
+        if self.kind == ROWS:
+            is_usable = (kind == NUMBER) & self._is_row(early, self.now + np.cumsum(learns[:first]))
+        early[~is_usable] = counted[~is_usable]
+        if gaps[first:].any():
+            latest = np.maximum.accumulate(np.where(sets_time, np.arange(len(times)), 0))
+            np.copyto(times[first:], times[latest[first:]], where=gaps[first:])
+        return first < len(times)
 
     def to_user_time(self, value: float) -> Any:
         if self.kind in (NAIVE, AWARE):

@@ -178,11 +178,7 @@ class CompiledClassifier(BatchClassifier):
                 self._checked_blueprint(room, is_discrete)
             schema.admit(news, label)
         values, sources = encode_batch(schema, batch)
-        learns = events < 0
-        given, kind = batch.row_times(self.time)
-        times, clock = self._clock.replayed(
-            given[np.maximum(events, ~events)], kind, learns, self.horizon
-        )
+        times, clock = self._clock.replayed(*batch.row_times(self.time), events, self.horizon)
         codes = np.array([schema.labels.get(label, -1) for label in batch.labels], dtype=np.int64)
         labels = codes[batch.label_codes] if len(codes) else codes
         weights = np.ones(len(labels)) if batch.weights is None else batch.weights

@@ -8,7 +8,8 @@ import numpy as np
 
 from . import lvq
 from .common import Array, dot
-from .jit import allocating_kernel, entry_point, kernel
+from .jit import allocating_kernel, entry_point
+from .vectors import scale_add
 
 
 @allocating_kernel
@@ -21,12 +22,6 @@ def draw(rng: Any, centres: Array, settings: Array, x: Array) -> int:
     return label
 
 
-@kernel
-def _combine(target: Array, kept: float, other: Array, added: float) -> None:
-    for i in range(len(target)):
-        target[i] = kept * target[i] + added * other[i]
-
-
 @allocating_kernel
 def diffuse(rng: Any, frame: Array, delta: float) -> None:
     """Turn the centres, `frame[:2]`, towards two new random directions, built in `frame[2:]`."""
@@ -35,11 +30,11 @@ def diffuse(rng: Any, frame: Array, delta: float) -> None:
         for i in range(len(direction)):
             direction[i] = rng.standard_normal()
         for old in range(new):
-            _combine(direction, 1.0, frame[old], -dot(direction, frame[old]))
-        _combine(direction, 1.0 / math.sqrt(dot(direction, direction)), direction, 0.0)
+            scale_add(direction, 1.0, frame[old], -dot(direction, frame[old]))
+        scale_add(direction, 1.0 / math.sqrt(dot(direction, direction)), direction, 0.0)
     kept = 1.0 - delta / frame.shape[1]
     for label in (0, 1):
-        _combine(frame[label], kept, frame[2 + label], math.sqrt(1.0 - kept * kept))
+        scale_add(frame[label], kept, frame[2 + label], math.sqrt(1.0 - kept * kept))
 
 
 @entry_point

@@ -78,13 +78,15 @@ class DriftStream(datasets.base.SyntheticDataset):
             yield X[kept], labels[codes[kept]], self._times(own_steps[kept])
 
     def __iter__(self) -> Iterator[tuple[dict[Any, Any], Any]]:
-        names = itertools.repeat(self.features)
-        for X, labels, times in self._chunks(self.n_samples):
-            rows = list(map(dict, map(zip, names, X.tolist())))
-            if self.time is not None:
-                for row, t in zip(rows, times.tolist(), strict=True):
-                    row[self.time] = t
-            yield from zip(rows, labels.tolist(), strict=True)
+        chunks = itertools.starmap(self._as_pairs, self._chunks(self.n_samples))
+        return itertools.chain.from_iterable(chunks)
+
+    def _as_pairs(self, X: np.ndarray, labels: np.ndarray, times: np.ndarray) -> Iterator[Any]:
+        names, columns = self.features, X.T.tolist()
+        if self.time is not None:
+            names, columns = [*names, self.time], [*columns, times.tolist()]
+        rows = map(dict, map(zip, itertools.repeat(names), zip(*columns, strict=True)))
+        return zip(rows, labels.tolist(), strict=True)
 
     def to_arrays(self, n_rows: int | None = None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The first rows' features, labels and times, drawn at once. None is `n_samples`."""
