@@ -1,4 +1,4 @@
-"""Seeded properties of every classifier. `.ci/run` runs them again with bounds checks on."""
+"""Seeded properties of every classifier."""
 
 import datetime as dt
 import decimal

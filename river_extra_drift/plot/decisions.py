@@ -222,8 +222,8 @@ def decision_panels(
             plane.draw_block(
                 panels[chosen.index(number)], learner, start, block, number == chosen[-1]
             )
-    for ax in panels:
-        ax.label_outer() if ax.has_data() else ax.set_axis_off()
+    for ax in panels[len(chosen) :]:
+        ax.set_axis_off()
     return axes
 
 

@@ -18,9 +18,10 @@ DIVERGED = 1e12
 class DivergenceError(ValueError):
     """The prototypes grow without limit under these settings."""
 
-    @classmethod
-    def at(cls, alpha: float) -> "DivergenceError":
-        return cls(f"the prototypes diverge by alpha = {alpha:.4g}: raise gamma or lower eta")
+
+def diverged_by(alpha: float) -> DivergenceError:
+    cure = "raise gamma or lower eta"
+    return DivergenceError(f"the prototypes diverge by alpha = {alpha:.4g}: {cure}")
 
 
 @dataclasses.dataclass(frozen=True)

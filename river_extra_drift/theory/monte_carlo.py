@@ -15,7 +15,7 @@ from .._kernels.common import WORK, Sizes
 from ..limits import MAX_FEATURES
 from ..schedules import Schedule
 from .clusters import Clusters, Variance, check_diffusion
-from .curve import DIVERGED, DivergenceError, LearningCurve, check_settings, with_errors
+from .curve import DIVERGED, LearningCurve, check_settings, diverged_by, with_errors
 
 MAX_STEPS = 50_000_000  # in one run
 
@@ -112,7 +112,7 @@ def simulate(
         order = np.stack(list(pool.map(run, np.random.SeedSequence(seed).spawn(runs))), axis=1)
     is_bounded = (abs(order) < DIVERGED).all(axis=(0, 1))
     if not is_bounded.all():
-        raise DivergenceError.at(stops[is_bounded.argmin()] / n_features)
+        raise diverged_by(stops[is_bounded.argmin()] / n_features)
 
     table = settings[stops[places]]
     by_run = with_errors(order[:, :, places], table)

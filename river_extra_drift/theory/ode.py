@@ -9,7 +9,7 @@ from scipy import integrate
 
 from ..schedules import Schedule
 from .clusters import Clusters, Variance
-from .curve import DIVERGED, DivergenceError, LearningCurve, check_settings, margin, with_errors
+from .curve import DIVERGED, LearningCurve, check_settings, diverged_by, margin, with_errors
 
 # Prototype s moves by f = a + b * [prototype + wins], on a row of class y; s and y are +1 or -1.
 _MODULATIONS = {
@@ -127,7 +127,7 @@ def learning_curve(
         )
         state = piece.y[:, -1]
         if piece.status != 0 or not np.isfinite(state).all():
-            raise DivergenceError.at(piece.t[-1])
+            raise diverged_by(piece.t[-1])
         inside = (times > start) & (times <= end)
         if inside.any():
             order[:, inside] = piece.sol(times[inside])
