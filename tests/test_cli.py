@@ -155,6 +155,7 @@ SAME = {
     "blank rows.csv": with_line(9, "\n  \n,,,,,") + "\n\n",
     "title.csv": "Export, March\n\n" + as_csv(sep=";", decimal=","),
     "windows title.csv": ("\ufeffExport\n\n\n" + CLEAN).replace("\n", "\r\n"),
+    "bars in text.csv": as_csv(DATA.assign(site=DATA.site + "|a;b")),
     "padded title.csv": "Export,,,,,\n,,,,,\n" + CLEAN,
     "names.csv": as_csv(
         DATA.rename(
@@ -223,6 +224,7 @@ REFUSED = [
     (as_csv(DATA.assign(site=[f"id{i}" for i in range(300)])), USUAL, "--drop 'site'"),
     (as_csv(DATA.assign(state=None)), USUAL, "no labels"),
     (as_csv(header=False), NBCD, "no header"),
+    ("a,,y\n1,2,ok\n3,4,fault\n5,6,ok\n", NBCD, "names each of its columns"),
     (CLEAN.replace("pressure", "HEAT"), USUAL, "two columns named"),
     (CLEAN.encode("cp1252"), USUAL, "UTF-8"),
     ("", NBCD, "empty"),

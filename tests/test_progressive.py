@@ -124,3 +124,12 @@ def test_a_refused_row_or_key_adds_no_model(monkeypatch):
     with pytest.raises(ValueError, match="column 'key' is past the limit of 2 keys"):
         model.learn_many(pd.DataFrame({"key": [1, 2, 3], "a": 1.0}), list("AAA"))
     assert snapshot(model) == before
+
+
+@pytest.mark.parametrize("labels", [[1, 2], [2**63 + 1, -1], [1, "b"], [(1, 2), (3, 4)]])
+def test_batches_take_pandas_indexes_and_arrays_and_any_labels(labels):
+    X, model = pd.DataFrame({"a": pd.array([0, 5, None], "Float64")}), NBCD(categorical=()).clone()
+    y = pd.array([*labels, None], object)
+    model.learn_many(X, y, t=pd.date_range("2026", periods=3, tz="UTC"))
+    assert model.predict_many(X[:2]).tolist() == labels
+    assert model.drift_report().time == dt.datetime(2026, 1, 2, tzinfo=dt.UTC)

@@ -1,5 +1,6 @@
 """Many rows at once: data frames and arrays in, and predictions out in the same kind."""
 
+import contextlib
 import dataclasses
 import datetime as dt
 from collections.abc import Iterable, Sequence
@@ -33,7 +34,11 @@ def read_column(values: Any) -> np.ndarray:
         return as_objects(values)
     from river.utils import dataframe
 
-    return _read_series(dataframe.into_series(values))
+    try:
+        series = dataframe.into_series(values)
+    except TypeError:  # such as a pandas index or array
+        return as_objects(values)
+    return _read_series(series)
 
 
 def _read_series(series: Any) -> np.ndarray:
@@ -238,7 +243,8 @@ class Predictions:
         winners = self.winners()
         kinds = set(map(type, self.classes))
         if len(kinds) == 1 and kinds <= {bool, int, float} and (winners >= 0).all():
-            return np.array(self.classes)[winners]
+            with contextlib.suppress(OverflowError):
+                return np.array(self.classes, kinds.pop())[winners]
         return as_objects([*self.classes, None])[winners]
 
     def labels_like(self, batch: Batch) -> Any:

@@ -38,7 +38,7 @@ class CompiledClassifier(BatchClassifier):
         if not isinstance(categorical, (list, tuple, set, frozenset, type(None))):
             raise ValueError(f"categorical must be a list of feature names, not {categorical!r}")
         self.time = time
-        self.categorical = categorical
+        self.categorical = categorical or None  # River's `clone` fails on an empty tuple
         self.horizon = horizon
         self._schema = Schema(time, categorical or (), cuts)
         self._clock = Clock()

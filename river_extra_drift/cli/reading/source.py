@@ -37,6 +37,7 @@ class Source:
     def __init__(self, path: Path):
         self.path = path
         self.delimiter: str | None = None
+        self.header_line = 1
         # With more threads, DuckDB 2.0 can put a last JSON line that has no line end first.
         settings: Any = {"threads": 1, "autoinstall_known_extensions": False, "temp_directory": ""}
         self._connection = duckdb.connect(config=settings)
@@ -98,13 +99,13 @@ class Source:
         return self._select([key for (key,) in keys], reader)
 
     def _csv(self) -> tuple[list[str], str]:
-        self.delimiter, skipped, names = self._find_header()
+        self.delimiter, self.header_line, names = self._find_header()
         self._select(names, "")
         # One column more than the header shows a surplus field, and NULL only a lacking one.
         width = len(names)
         columns = ", ".join(f"c{i}: 'VARCHAR'" for i in range(width + 1))
         reader = f"""read_csv({self._file}, {self._compression}, columns = {{{columns}}},
-            delim = {quoted(self.delimiter)}, quote = '"', escape = '"', skip = {skipped},
+            delim = {quoted(self.delimiter)}, quote = '"', escape = '"', skip = {self.header_line},
             header = false, auto_detect = false, hive_partitioning = false, nullstr = chr(1),
             null_padding = true, strict_mode = false, parallel = false)"""
         last = max(i for i, name in enumerate(names) if name.strip())
@@ -112,7 +113,7 @@ class Source:
         return names, f"SELECT *, {misfit} AS misfit FROM {reader}"
 
     def _find_header(self) -> tuple[str, int, list[str]]:
-        """The delimiter, the lines up to the first row, and the names.
+        """The delimiter, the header's line number, and the names.
 
         DuckDB's own guess takes a file with one odd line for a single column.
         """
@@ -127,23 +128,33 @@ class Source:
             raise ValueError(f"{self.path} is not UTF-8 text: save it as CSV UTF-8") from None
         except (csv.Error, EOFError, gzip.BadGzipFile) as error:
             raise ValueError(f"{self.path} cannot be read: {error}") from None
-        lines = {d: line for d, rows in tables.items() if (line := _header_of(rows)) is not None}
-        if not lines:
-            raise ValueError(f"{self.path} has no header with two or more column names")
-        delimiter = next(iter(lines))
-        return delimiter, lines[delimiter] + 1, tables[delimiter][lines[delimiter]]
+        found = {d: header for d, rows in tables.items() if (header := _header_of(rows))}
+        if not found:
+            raise ValueError(f"{self.path} has no header that names each of its columns")
+        delimiter = min(found, key=lambda d: found[d][1])
+        line = found[delimiter][0]
+        return delimiter, line + 1, tables[delimiter][line]
 
 
-def _header_of(rows: list[list[str]]) -> int | None:
-    """The first row that names all the columns that most rows have."""
+def _header_of(rows: list[list[str]]) -> tuple[int, int] | None:
+    """The first row that names all the usual columns, and how many rows then do not fit."""
     filled = [{i for i, cell in enumerate(row) if cell.strip()} for row in rows]
-    lengths = collections.Counter(len(row) for row, used in zip(rows, filled, strict=True) if used)
+    lengths = collections.Counter(len(row) for row, own in zip(rows, filled, strict=True) if own)
     usual = max(lengths, key=lambda length: (lengths[length], length), default=0)
     used = set().union(*(own for row, own in zip(rows, filled, strict=True) if len(row) == usual))
     for line, (row, own) in enumerate(zip(rows, filled, strict=True)):
-        # An index column may have no name. A row of measurements is no header, though
-        # the many columns of a spectrum may be named by numbers.
-        if len(own) > 1 and own >= used - {0} and any(c.isalpha() for c in "".join(row)):
-            has_fraction = any(re.fullmatch(r"\s*[+-]?\d*[.,]\d+\s*", cell) for cell in row)
-            return None if usual < 2 or (has_fraction and len(own) < 20) else line
+        # An index column may have no name.
+        if usual > 1 and len(own) > 1 and own >= used - {0}:
+            above = sum(map(bool, filled[:line]))
+            below = zip(rows[line:], filled[line:], strict=True)
+            misfits = sum(len(other) != usual for other, cells in below if cells)
+            return None if _holds_values(row, is_first=not above) else (line, above + misfits)
     return None
+
+
+def _holds_values(row: list[str], is_first: bool) -> bool:
+    """Numbers may name columns only in a file's first row: whole ones, or a long spectrum's."""
+    numbers = [cell for cell in row if re.fullmatch(r"\s*[+-]?\d*[.,]?\d+\s*", cell)]
+    if not is_first or len(numbers) == len(row):
+        return bool(numbers)
+    return len(row) < 20 and not all(cell.strip().isdigit() for cell in numbers)

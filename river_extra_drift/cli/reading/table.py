@@ -177,6 +177,8 @@ class Table:
             self.numbers.append(name)
             self._plan_number(name, decimal)
         else:
+            if self._source.delimiter is None and (found.example or " ")[0] in "[{":
+                raise ValueError(f"column {name!r} holds lists or objects: pass --drop {name!r}")
             columns.check_categories(name, found, is_category)
             self.categories.append(name)
             self._plan_text(name, cells.to_label if is_chosen else cells.to_category)
@@ -230,6 +232,7 @@ class Table:
     def describe(self) -> dict[str, Any]:
         kind = f"dates, {self.time_spelling}" if self.time_spelling else "numbers"
         return {
+            "header": f"line {line}" if (line := self._source.header_line) > 1 else None,
             "rows": self.n_rows,
             "labelled": self.n_labelled if self.target is not None else None,
             "target": self.target,
