@@ -47,7 +47,6 @@ VARIANTS = {
     "forecast means": lambda: without_votes(*range(G, G + 3)),
     "their trends": lambda: setattr(means, "REACH", 0.0),
     "their choice of memory by feature": lambda: setattr(means, "score", kernel(no_scoring)),
-    "their restart at a jump": lambda: setattr(means, "JUMP", np.inf),
     "long-run means": lambda: without_votes(*range(G + 3, G + 6)),
     "their merging": lambda: setattr(gaussians, "IRRELEVANCE", 0.0),
     "covariances": lambda: without_votes(G + 1, G + 2, G + 4, G + 5),

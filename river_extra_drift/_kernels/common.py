@@ -95,12 +95,18 @@ def dot(a: Array, b: Array) -> float:
 @kernel
 def softmax(scores: Array, count: int) -> None:
     """Turn the first `count` log scores into probabilities, in place."""
+    # The floor keeps every class possible, and the arithmetic clear of subnormal numbers.
+    if count == 2:  # the usual case needs only one exponential
+        gap = scores[0] - scores[1]
+        odds = math.exp(max(-abs(gap), -600.0))
+        first, second = (1.0, odds) if gap >= 0.0 else (odds, 1.0)
+        scores[0], scores[1] = first / (1.0 + odds), second / (1.0 + odds)
+        return
     top = scores[0]
     for k in range(1, count):
         top = max(top, scores[k])
     total = 0.0
     for k in range(count):
-        # The floor keeps every class possible, and the arithmetic clear of subnormal numbers.
         scores[k] = math.exp(max(scores[k] - top, -600.0))
         total += scores[k]
     for k in range(count):

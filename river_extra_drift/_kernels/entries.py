@@ -58,10 +58,10 @@ def _define(family: Any) -> dict[str, Any]:
         """
         for position in range(len(events)):
             event = events[position]
-            i = event if event >= 0 else ~event
+            i: Any = np.uint64(max(event, ~event))  # unsigned indices need no wrapping
             for j in range(len(sources)):
                 if sources[j] >= 0:
-                    row[j] = values[i, sources[j]]
+                    row[j] = values[i, np.uint64(sources[j])]
             if event < 0:
                 family.learn(state, row, times[position], labels[i], weights[i], work)
             elif state.index.sizes[CLASSES]:

@@ -13,10 +13,8 @@ from .ladder import KNOTS, PRESENT, RUNGS
 from .scales import in_rows
 
 # The levels' memories are in the class's own rows, so an absent class is kept as it was.
-# SINCE_JUMP starts afresh when a row lies far from it.
-LAST_ROWS, SINCE_JUMP, LONG_RUN, N_LEVELS = range(4)
 LEVEL_MEMORIES = (3.0, 50.0, 4000.0)
-JUMP = 5.0  # in noise variances per feature
+LONG_RUN, N_LEVELS = 2, len(LEVEL_MEMORIES)
 # The lines are Kalman filters whose slope wanders, with these time constants in rows.
 LINE_MEMORIES = (25.0, 100.0, 400.0)
 N_LINES = len(LINE_MEMORIES)
@@ -33,8 +31,7 @@ class Means(NamedTuple):
     stamps: Array  # rung x class: the moment at which the lines have their levels
     gains: Array  # class x line
     counts: Array  # class x column
-    runs: Array  # class: the weight since its last jump
-    noise: Array  # column: the variance about the forecast, and the weight behind it
+    noise: Array  # column: the variance about the forecast, for reports, and the rows behind it
     errors: Array  # knot x (trackers, then the weight behind their sums) x column
     blend: Array  # knot x tracker x column
     sharpness: Array  # knot x column: the inverse deviation of the best forecast
@@ -47,7 +44,6 @@ def blueprint(room: Sizes) -> Means:
         stamps=Block((RUNGS, room.classes)),
         gains=Block((room.classes, N_LINES), GAIN),
         counts=Block((room.classes, room.columns)),
-        runs=Block((room.classes,)),
         noise=Block((2, room.columns)),
         errors=Block((KNOTS, N_TRACKERS + 1, room.columns)),
         blend=Block((KNOTS, N_TRACKERS, room.columns), fill=1 / N_TRACKERS),
@@ -128,7 +124,6 @@ def score(
 def loosen(means: Means, n_classes: int) -> None:
     """After a pause the levels may be anywhere, but the slopes probably hold."""
     for k in range(n_classes):
-        means.runs[k] = 0.0
         for line in range(N_LINES):
             means.gains[k, line].level += 100.0
 
@@ -202,26 +197,17 @@ def learn(
 ) -> None:
     """Learn a row of numeric values, whose forecast was `expected`."""
     lines, counts, noise = means.lines[PRESENT, label], means.counts[label], means.noise
-    surprise = present = 0.0
     for j in range(len(z)):
         if z[j] == z[j]:
             if counts[j] > 0.0:
-                variance = noise[0, j] + 1e-3 * features[j].variance + 1e-30
-                surprise += (z[j] - lines[SINCE_JUMP, j]) ** 2 / variance
-                present += 1.0
                 noise[1, j] = min(noise[1, j] + 1.0, 1000.0)
                 error = (z[j] - expected[j]) ** 2
-                error = min(error, 25.0 * variance) if noise[1, j] > 16.0 else error
+                cap = 25.0 * (noise[0, j] + 1e-3 * features[j].variance)
+                error = min(error, cap) if noise[1, j] > 16.0 else error
                 noise[0, j] += (error - noise[0, j]) / noise[1, j]
             counts[j] += w
-    means.runs[label] = w if surprise > JUMP * (present + 4.0) else means.runs[label] + w
-
-    since_jump = min(means.runs[label], LEVEL_MEMORIES[SINCE_JUMP])
-    for j in range(len(z)):
-        if z[j] == z[j]:
             for level in range(N_LEVELS):
-                memory = since_jump if level == SINCE_JUMP else LEVEL_MEMORIES[level]
-                rate = min(w / min(counts[j], memory), 1.0)
+                rate = min(w / min(counts[j], LEVEL_MEMORIES[level]), 1.0)
                 lines[level, j] += rate * (z[j] - lines[level, j])
     _learn_lines(means, features, clock, label, moment, z, w)
 

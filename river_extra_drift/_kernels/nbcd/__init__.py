@@ -91,7 +91,7 @@ def _log_likelihood(state: State, j: int, k: int, value: float, t: float) -> flo
         return 0.0
     if count_categories(state.index.columns, j):
         return math.log(tables.likelihood(state, state.tables, j, k, value, t))
-    return numbers.log_density(state.cells[k, j], value, t)
+    return numbers.log_density(state.header[0], state.cells[k, j], value, t)
 
 
 @glue
@@ -129,5 +129,6 @@ def surprises(state: State, packed: bytes, t: float, label: int) -> Array:
                 share = tables.likelihood(state, state.tables, j, label, row[j], t)
                 distances[j] = math.sqrt(max(1.0 - share, 0.0) / share)
             else:
-                distances[j] = min(abs(numbers.standardise(cell, row[j], t)[0]), 1e6)
+                distance = numbers.standardise(state.header[0], cell, row[j], t)[0]
+                distances[j] = min(abs(distance), 1e6)
     return distances

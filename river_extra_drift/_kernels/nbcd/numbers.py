@@ -76,11 +76,11 @@ def elapsed(cell: Record, t: float) -> float:
 
 
 @kernel
-def standardise(cell: Record, value: float, t: float) -> tuple[float, float]:
+def standardise(header: Record, cell: Record, value: float, t: float) -> tuple[float, float]:
     """A value's distance from the forecast mean in deviations, and the deviation's log."""
     ahead = elapsed(cell, t)
     gap = value - (cell.level + cell.slope * ahead)
-    if cell.sd_slope != 0.0:
+    if header.forecast == FORECAST_BOTH and cell.sd_slope != 0.0:
         sd = cell.sd_level + cell.sd_slope * ahead
         if 1e-9 < sd * cell.inverse_sd < math.inf:  # positive beyond rounding
             return gap / sd, math.log(sd)
@@ -88,9 +88,9 @@ def standardise(cell: Record, value: float, t: float) -> tuple[float, float]:
 
 
 @kernel
-def log_density(cell: Record, value: float, t: float) -> float:
+def log_density(header: Record, cell: Record, value: float, t: float) -> float:
     """The normal log density, less the constant that all classes share."""
-    distance, log_sd = standardise(cell, value, t)
+    distance, log_sd = standardise(header, cell, value, t)
     square = distance * distance
     return -0.5 * (square if square < 1e300 else 1e300) - log_sd
 
