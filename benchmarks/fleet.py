@@ -16,12 +16,13 @@ import river_extra_drift as red
 
 def memory() -> None:
     rows, fleet = gaussian_rows(10, 2, 8), red.PerKey(red.NBCD(), "device")
-    start = time.perf_counter()
-    for device in range(100_000):
-        for x, y in rows:
-            fleet.learn_one(x | {"device": device}, y)
-    seconds, size = time.perf_counter() - start, psutil.Process().memory_info().rss
-    print(f"100,000 NBCD models of 10 x 2: {size / 1e9:.2f} GB in all, started in {seconds:.0f} s.")
+    sizes = []
+    for devices in (range(-1, 0), range(100_000)):  # the first model loads the kernels
+        for device in devices:
+            for x, y in rows:
+                fleet.learn_one(x | {"device": device}, y)
+        sizes.append(psutil.Process().memory_info().rss / 1e9)
+    print(f"100,000 NBCD models of 10 x 2 add {sizes[1] - sizes[0]:.2f} GB to the process.")
 
 
 def seconds_on(n_workers: int, model: red.PerKey, folder: str) -> float:

@@ -155,6 +155,7 @@ SAME = {
     "blank rows.csv": with_line(9, "\n  \n,,,,,") + "\n\n",
     "title.csv": "Export, March\n\n" + as_csv(sep=";", decimal=","),
     "windows title.csv": ("\ufeffExport\n\n\n" + CLEAN).replace("\n", "\r\n"),
+    "line breaks in text.csv": as_csv(DATA.assign(site=DATA.site + "\nside")),
     "bars in text.csv": as_csv(DATA.assign(site=DATA.site + "|a;b")),
     "padded title.csv": "Export,,,,,\n,,,,,\n" + CLEAN,
     "names.csv": as_csv(

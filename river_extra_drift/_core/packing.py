@@ -32,21 +32,19 @@ def pack_slowly(schema: Schema, x: Any) -> tuple[bytes, Cells]:
     return row.tobytes(), news
 
 
-@functools.lru_cache(maxsize=256)
-def _tools(names: tuple[Any, ...], time: Any) -> tuple[Any, ...]:
-    """What a packer needs for these features. The models of a fleet share it."""
-    keys = names if time is None else (*names, time)
-    # itemgetter gives a tuple only for two keys or more.
-    pick = operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[name] for name in names]
-    return pick, struct.Struct(f"{len(names)}d").pack, dict.fromkeys(keys, nan)
-
-
 def make_packer(schema: Schema, expects_none: bool) -> Packer:
     """A shortcut to `pack_slowly` for rows with nothing new. It gives None for any other row."""
-    time = schema.time
-    pick, pack, blank = _tools(tuple(schema.columns), time)
-    tables = [(schema.columns[name], table) for name, table in schema.tables.items()]
-    width, is_plain = len(blank), not (tables or expects_none)
+    tables = tuple((schema.columns[name], table) for name, table in schema.tables.items())
+    build = _build_packer if tables else _shared_packer
+    return build(tuple(schema.columns), schema.time, tables, expects_none)
+
+
+def _build_packer(names: tuple[Any, ...], time: Any, tables: Any, expects_none: bool) -> Packer:
+    # itemgetter gives a tuple only for two keys or more.
+    pick = operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[name] for name in names]
+    pack = struct.Struct(f"{len(names)}d").pack
+    blank = dict.fromkeys(names if time is None else (*names, time), nan)
+    width = len(blank)
 
     def packer(x: Any) -> bytes | None:
         try:
@@ -56,7 +54,7 @@ def make_packer(schema: Schema, expects_none: bool) -> Packer:
                 x = {**blank, **x}
                 if len(x) != width:
                     return None
-            if is_plain:
+            if not (tables or expects_none):
                 return pack(*pick(x))
             values = [nan if v is None else v for v in pick(x)] if expects_none else [*pick(x)]
             for j, table in tables:
@@ -66,4 +64,17 @@ def make_packer(schema: Schema, expects_none: bool) -> Packer:
         except (KeyError, TypeError, ArithmeticError, struct.error):
             return None
 
-    return packer
+    # The commonest row is worth a function with nothing else to look up.
+    def plain_packer(x: Any) -> bytes | None:
+        if type(x) is dict and len(x) == width:
+            try:
+                return pack(*pick(x))
+            except (KeyError, ArithmeticError, struct.error):
+                return None
+        return packer(x)
+
+    return packer if tables or expects_none or time is not None else plain_packer
+
+
+# The models of a fleet have the same features, and need only one.
+_shared_packer = functools.lru_cache(maxsize=32)(_build_packer)

@@ -42,6 +42,7 @@ class Source:
         settings: Any = {"threads": 1, "autoinstall_known_extensions": False, "temp_directory": ""}
         self._connection = duckdb.connect(config=settings)
         self._connection.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
+        self._connection.execute("SET enable_external_file_cache = false")
         if not path.stat().st_size:
             raise ValueError(f"{path} is empty")
         suffixes = [suffix.lower() for suffix in path.suffixes]
@@ -107,10 +108,15 @@ class Source:
         reader = f"""read_csv({self._file}, {self._compression}, columns = {{{columns}}},
             delim = {quoted(self.delimiter)}, quote = '"', escape = '"', skip = {self.header_line},
             header = false, auto_detect = false, hive_partitioning = false, nullstr = chr(1),
-            null_padding = true, strict_mode = false, parallel = false)"""
+            null_padding = true, strict_mode = false, buffer_size = {2**22}"""
+        try:
+            self.ask(f"SELECT count(*) FROM {reader})")
+        except ValueError:
+            # Only the serial scanner takes a line break in a cell, but it keeps all that it reads.
+            reader += ", parallel = false"
         last = max(i for i, name in enumerate(names) if name.strip())
         misfit = f"c{last} IS NULL OR trim(coalesce(c{width}, '')) <> ''"
-        return names, f"SELECT *, {misfit} AS misfit FROM {reader}"
+        return names, f"SELECT *, {misfit} AS misfit FROM {reader})"
 
     def _find_header(self) -> tuple[str, int, list[str]]:
         """The delimiter, the header's line number, and the names.

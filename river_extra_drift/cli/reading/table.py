@@ -77,6 +77,7 @@ class Table:
         by_place = columns.survey(self._source, self._rows, places, layout.na)
         found = {name: by_place[self._places[name]] for name in roles + features}
         self._usual_decimal = columns.usual_decimal(self._source, list(found.values()))
+        self._by_decimal: dict[str, list[Any]] = {}
         self.numbers: list[Any] = []
         self.categories: list[Any] = []
         self.time_spelling: str | None = None
@@ -158,9 +159,9 @@ class Table:
 
         self._readers[name] = cells.as_text(f"c{self._places[name]}", self._layout.na), to_array
 
-    def _plan_number(self, name: Any, decimal: str) -> None:
-        number = cells.as_number(self._value(name), decimal)
-        self._readers[name] = f"coalesce({number}, 'nan'::DOUBLE)", np.array
+    def _number(self, cell: str, decimal: str) -> str:
+        number = cells.as_number(cells.as_value(cell, self._layout.na), decimal)
+        return f"coalesce({number}, 'nan'::DOUBLE)"
 
     def _plan_feature(self, name: Any, found: columns.Survey) -> None:
         layout = self._layout
@@ -175,7 +176,7 @@ class Table:
             self.ignored.append(name)
         elif decimal:
             self.numbers.append(name)
-            self._plan_number(name, decimal)
+            self._by_decimal.setdefault(decimal, []).append(name)
         else:
             if self._source.delimiter is None and (found.example or " ")[0] in "[{":
                 raise ValueError(f"column {name!r} holds lists or objects: pass --drop {name!r}")
@@ -188,9 +189,8 @@ class Table:
         if not found.n_values:
             raise ValueError(f"the time column {name!r} is empty")
         if not layout.date_format and 2 * max(found.n_points, found.n_commas) > found.n_values:
-            self._plan_number(
-                name, columns.decimal_of(name, found, layout.decimal, self._usual_decimal) or "."
-            )
+            decimal = columns.decimal_of(name, found, layout.decimal, self._usual_decimal) or "."
+            self._readers[name] = self._number(f"c{self._places[name]}", decimal), np.array
             return
         values = f"SELECT number, {self._value(name)} AS value FROM ({self._rows})"
         values = f"FROM ({values}) WHERE value IS NOT NULL"
@@ -223,11 +223,20 @@ class Table:
 
     def chunks(self) -> Iterator[Chunk]:
         """The columns that are read, a few thousand rows at a time."""
-        selected = ", ".join(expression for expression, _ in self._readers.values())
-        n_rows = min(max(_CELLS_PER_CHUNK // len(self._readers), 64), 8192)
-        for rows in self._source.stream(f"SELECT {selected} FROM ({self._rows})", n_rows):
-            by_column = zip(self._readers.items(), zip(*rows, strict=True), strict=True)
-            yield {name: to_array(values) for (name, (_, to_array)), values in by_column}
+        selected = [expression for expression, _ in self._readers.values()]
+        # One expression for each number would take DuckDB minutes to plan on a wide file.
+        for decimal, names in self._by_decimal.items():
+            listed = ", ".join(f"c{self._places[name]}" for name in names)
+            selected.append(f"list_transform([{listed}], lambda x: {self._number('x', decimal)})")
+        n_rows = min(max(_CELLS_PER_CHUNK // len(self._places), 64), 8192)
+        for rows in self._source.stream(
+            f"SELECT {', '.join(selected)} FROM ({self._rows})", n_rows
+        ):
+            found = zip(*rows, strict=True)
+            chunk = {name: to_array(next(found)) for name, (_, to_array) in self._readers.items()}
+            for names in self._by_decimal.values():
+                chunk.update(zip(names, np.array(next(found)).T, strict=True))
+            yield chunk
 
     def describe(self) -> dict[str, Any]:
         kind = f"dates, {self.time_spelling}" if self.time_spelling else "numbers"
