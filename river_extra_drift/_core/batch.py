@@ -181,9 +181,10 @@ class Batch:
     def row_times(self, time: Any) -> tuple[Any, str | None]:
         """Each row's time: its `t`, or else its value in the column named `time`."""
         sources = self.times, None if time is None else self.columns.get(time)
-        given, *others = [source for source in sources if source is not None] or [None]
-        if given is None:
+        present = [source for source in sources if source is not None]
+        if not present:
             return None, None
+        given, *others = present
         times, kind = read_times(given)
         if others and (gaps := np.isnan(times)).any():
             times[gaps], other_kind = read_times(others[0][gaps])
