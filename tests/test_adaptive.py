@@ -111,6 +111,7 @@ def test_the_whitening_factor_inverts_the_covariance():
     model = AdaptiveNBCD()
     model.learn_many(X, np.zeros(4000, int))
     state, width = model._state, gaussians.WIDTH
+    X = X[:, list(model._schema.columns)]
     z = ((X - state.features["origin"]) / state.features["unit"])[:, :width]
     white = z @ state.gaussians.factors[0, gaussians.SETTLED, gaussians.SHARED, :width]
     assert np.cov(white.T) == pytest.approx(np.eye(width), abs=0.06)

@@ -13,7 +13,7 @@ import pytest
 from river import evaluate, metrics
 
 import river_extra_drift as red
-from river_extra_drift.cli import commands, main
+from river_extra_drift.cli import commands, main, models
 from river_extra_drift.cli.reading import table
 
 NBCD = ("--model", "NBCD(window=30)")
@@ -102,6 +102,13 @@ def test_the_built_in_stream_and_its_plot(run, monkeypatch, tmp_path):
     assert status == 0 and "400 rows" in err and len(accuracies) == 6
     assert accuracies["DriftForecastingClassifier"] > accuracies["ARFClassifier"] + 10
     assert (tmp_path / "accuracy.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("peer", models.PEERS)
+@pytest.mark.parametrize("options", [(), ("--key", "site"), ("--categorical", "heat")])
+def test_each_peer_takes_text_booleans_and_gaps(run, peer, options):
+    [(accuracy, _, _)] = scores(run, "clean.csv", "--time", "time", "--model", peer, *options)
+    assert accuracy > 0.55
 
 
 def test_it_says_how_it_read_the_file(run):

@@ -97,7 +97,7 @@ def _labelled_table(file: Path, layout: Layout) -> Table:
 
 
 def _builder(table: Table) -> Builder:
-    return Builder(table.time, table.key, table.categorical, bool(table.categories))
+    return Builder(table.time, table.key, table.categorical, table.categories)
 
 
 @commands.command()
@@ -128,7 +128,7 @@ def evaluate(
     if file is None:
         if any(layout.values()):
             raise ValueError("the options that describe columns need a FILE")
-        table, builder = None, Builder(None, None, (), False)
+        table, builder = None, Builder(None, None, (), ())
         stream, description, bayes_error = _built_in_stream()
     else:
         table = _labelled_table(file, Layout(**layout))

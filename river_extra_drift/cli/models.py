@@ -19,8 +19,8 @@ COMPARED = ("DriftForecastingClassifier", "NBCD", "LVQ1", *PEERS[:3])
 class Builder:
     """Builds models for one table. Nothing in a specification is run as code."""
 
-    def __init__(self, time: Any, key: Any, categorical: Sequence[Any], has_categories: bool):
-        self._key, self._has_categories = key, has_categories
+    def __init__(self, time: Any, key: Any, categorical: Sequence[Any], categories: Sequence[Any]):
+        self._key, self._categories = key, list(categories)
         self._columns = {"time": time, "categorical": list(categorical) or None}
 
     def build(self, specification: str) -> Any:
@@ -56,10 +56,12 @@ class Builder:
             raise ValueError(f"{name} takes no argument {argument!r} here: {cure}")
         if kind in OURS and kind is not Frozen:
             keywords |= self._columns
+        if name in ("ARFClassifier", "HoeffdingTreeClassifier") and self._categories:
+            keywords.setdefault("nominal_attributes", self._categories)
         if name == "ARFClassifier":
             keywords.setdefault("seed", 1)
         model = kind(*map(self._value, call.args), **keywords)
-        if name.endswith("GaussianNB") and self._has_categories:
+        if name.endswith("GaussianNB") and self._categories:
             from river import compose
 
             return compose.SelectType(float) | model  # it would fail on text
