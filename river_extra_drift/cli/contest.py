@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core.batch import Batch, read_times
+from .._core.batch import Batch, as_objects, read_times
 from .._kernels.label_queue import order_events
 from .._scoring import Scorecard, is_ours
 
@@ -70,6 +70,10 @@ class Entrant:
     def play(self, batch: Batch, events: np.ndarray, numbers: np.ndarray) -> None:
         if not is_ours(self.card.model):
             batch = batch.take(np.arange(batch.n_rows), without=self._time)
+            # River's trees sort a feature's categories, so they must all be of one type.
+            for name, column in batch.columns.items():
+                if column.dtype == object:
+                    batch.columns[name] = as_objects(v if v is None else str(v) for v in column)
         scored, is_right = self.card.play(batch, events, numbers)
         points = scored.astype(int) // self.rows_per_point
         self._hits += np.bincount(points, is_right, len(self._hits))
