@@ -234,10 +234,11 @@ def learn(file: Path, path: Path, name: str | None, **layout: Any) -> None:
 def predict(file: Path, path: Path, **layout: Any) -> None:
     """Write the saved MODEL's predictions for the rows of FILE to standard output, as CSV."""
     model = load(path)
-    if not _classes(model):
+    classes = _classes(model)
+    if not classes:
         raise ValueError(f"{path} has not learnt any row")
     table = Table(file, _layout_for(model, Layout(**layout, has_target=False)))
     copied = [name for name in (table.time, table.key) if name is not None]
-    writer = output.PredictionWriter(sys.stdout, copied, _classes(model))
+    writer = output.PredictionWriter(sys.stdout, copied, classes)
     for chunk, batch in _batches(table, model):
         writer.write(chunk, plan(model, batch, np.arange(batch.n_rows))())

@@ -10,8 +10,8 @@ import numpy as np
 from .._core.batch import Batch, as_objects, read_times
 from .._kernels.label_queue import order_events
 from .._scoring import Scorecard, is_ours
+from .reading import Chunk
 
-Chunk = dict[Any, np.ndarray]
 CURVE_POINTS = 2000
 
 

@@ -14,7 +14,8 @@ from .._core.batch import Predictions, to_list
 from .._core.files import replacing
 from .._core.text import format_table, printable
 from .._core.values import is_missing
-from .contest import Chunk, Entrant
+from .contest import Entrant
+from .reading import Chunk
 
 
 def say(line: str) -> None:

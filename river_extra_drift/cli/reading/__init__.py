@@ -1,5 +1,5 @@
 """Users' files as batches. DuckDB reads them, once to learn the columns and once for the rows."""
 
-from .table import Layout, Table
+from .table import Chunk, Layout, Table
 
-__all__ = ["Layout", "Table"]
+__all__ = ["Chunk", "Layout", "Table"]
