@@ -1,22 +1,21 @@
 """How kernels are compiled and cached."""
 
 import contextlib
+import functools
 import hashlib
-from collections.abc import Callable
+import importlib.resources
+import pickle
+from collections.abc import Callable, Iterator
+from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import cgutils
+from numba.core import caching, cgutils, serialize
 from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Numba's cache watches only the file that defines an entry point. A digest of every kernel file
-# goes into the cache's file names, so that an upgrade never runs stale machine code.
-_SOURCES = [*sorted(Path(__file__).parent.rglob("*.py")), Path(__file__).parents[1] / "limits.py"]
-_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 
 def kernel(function: Function) -> Function:
@@ -48,13 +47,78 @@ def entry_point(function: Callable[..., Any], tag: str = "", **options: bool) ->
 
     Closures made from the same code need different tags.
     """
-    function.__qualname__ = f"{function.__name__}_{tag}_{_DIGEST}"
+    function.__qualname__ = f"{function.__name__}_{tag}"
     compiled = numba.njit(error_model="numpy", no_cfunc_wrapper=True, **options)(function)
     if not numba.config.DISABLE_JIT:
         # With no writable folder, each process compiles for itself.
-        with contextlib.suppress(RuntimeError):
-            compiled.enable_caching()
+        with contextlib.suppress(RuntimeError, OSError, ValueError):
+            compiled._cache = _CheckedCache(function)
     return compiled
+
+
+def _sources(folder: Traversable) -> Iterator[bytes]:
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith(".py"):
+            yield entry.read_bytes()
+        elif entry.is_dir() and entry.name != "__pycache__":
+            yield from _sources(entry)
+
+
+@functools.cache
+def _toolchain() -> bytes:
+    """A digest of all that shapes the machine code, beside the processor and the types.
+
+    Numba's own cache watches only the file that defines an entry point.
+    """
+    package = importlib.resources.files(__name__.partition(".")[0])
+    sources = [*_sources(package / "_kernels"), (package / "limits.py").read_bytes()]
+    versions = f"{numba.__version__} {np.__version__}".encode()
+    return hashlib.sha256(b"".join([versions, *sources])).digest()
+
+
+class _CheckedCache(caching.FunctionCache):
+    """One file for each signature, which holds its own signature and checksum.
+
+    Numba's cache numbers its files in an index that it writes with no lock, so two processes can
+    pair one signature with another's machine code. Here nothing is shared, and a file that is torn,
+    stale or another signature's is only a miss.
+    """
+
+    def __init__(self, function: Callable[..., Any]):
+        super().__init__(function)
+        self._toolchain = _toolchain()
+
+    def _key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        return signature, codegen.magic_tuple(), numba.config.BOUNDSCHECK
+
+    def _path(self, key: tuple[Any, ...]) -> Path:
+        # With no line number or version in the name, an upgrade overwrites the old files.
+        name = hashlib.sha256(repr(key).encode()).hexdigest()[:16]
+        python = self._impl.filename_base.rpartition(".")[2]
+        return Path(self.cache_path, f"{self._py_func.__qualname__}.{name}.{python}.nbc")
+
+    def _checksum(self, content: bytes) -> bytes:
+        return hashlib.sha256(self._toolchain + content).hexdigest().encode()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        key = self._key(signature, context.codegen())
+        try:
+            checksum, _, content = self._path(key).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        if checksum != self._checksum(content):
+            return None
+        stored_key, code = pickle.loads(content)
+        return self._impl.rebuild(context, code) if stored_key == key else None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if self._impl.check_cachable(result):
+            key = self._key(signature, result.codegen)
+            content = serialize.dumps((key, self._impl.reduce(result)))
+            with contextlib.suppress(OSError):
+                self._impl.locator.ensure_cache_path()
+                self._path(key).write_bytes(self._checksum(content) + b"\n" + content)
 
 
 @intrinsic
