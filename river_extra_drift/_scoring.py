@@ -9,14 +9,10 @@ import numpy as np
 
 from ._core.arguments import check_number
 from ._core.batch import Batch, as_objects
+from ._core.classifier import plan
 from ._core.compiled import CompiledClassifier
-from ._core.replay import plan
 from ._kernels.label_queue import order_events
-from .wrappers import Frozen, PerKey
-
-
-def innermost(model: Any) -> Any:
-    return innermost(model.model) if isinstance(model, (Frozen, PerKey)) else model
+from .wrappers import innermost
 
 
 def is_ours(model: Any) -> bool:
@@ -40,9 +36,9 @@ class Scorecard:
             if innermost(self.model).time is None:
                 batch = dataclasses.replace(batch, times=numbers)
             if not self._n_asked:  # a rehearsal keeps compilation out of the timing
-                plan(self.model.clone(), batch, ~np.arange(min(batch.n_rows, 100)))()
+                plan(self.model.clone(), batch, ~np.arange(min(batch.n_rows, 100))).run()
         start = time.perf_counter()
-        predictions = plan(self.model, batch, events)()
+        predictions = plan(self.model, batch, events).run()
         self._seconds += time.perf_counter() - start
         self._n_asked += int((events >= 0).sum())
 
@@ -56,10 +52,6 @@ class Scorecard:
             counts = np.bincount(counted, minlength=len(batch.labels)).tolist()
             counter.update(dict(zip(batch.labels, counts, strict=True)))
         return numbers[scored], is_right
-
-    @property
-    def labels(self) -> list[Any]:
-        return list(self._rows)
 
     def result(self) -> dict[str, Any]:
         n_scored = self._rows.total()

@@ -34,9 +34,13 @@ class _Adaptive(CompiledClassifier):
     _has_lvq: ClassVar[bool] = True
 
     def __init__(
-        self, time: Any = None, categorical: Collection[Any] | None = None, horizon: float = 1
+        self,
+        time: Any = None,
+        categorical: Collection[Any] | None = None,
+        horizon: float = 1,
+        labels: Collection[Any] | None = None,
     ):
-        super().__init__(time, categorical, horizon)
+        super().__init__(time, categorical, horizon, labels)
 
     def _blueprint(self, index: Index, room: Sizes) -> Any:
         return kernels.blueprint(index, room, self._has_bayes, self._has_lvq)
@@ -162,6 +166,8 @@ class DriftForecastingClassifier(_Adaptive):
         The names of features whose numbers are categories.
     horizon
         Where rows have no time, how many rows after the last one learnt a prediction is for.
+    labels
+        The labels that are allowed. None allows any that does not look like a slip for another.
 
     Examples
     --------
@@ -187,6 +193,8 @@ class AdaptiveNBCD(_Adaptive):
         The names of features whose numbers are categories.
     horizon
         Where rows have no time, how many rows after the last one learnt a prediction is for.
+    labels
+        The labels that are allowed. None allows any that does not look like a slip for another.
 
     Examples
     --------
@@ -214,6 +222,8 @@ class AdaptiveLVQ(_Adaptive):
         The names of features whose numbers are categories.
     horizon
         Where rows have no time, how many rows after the last one learnt a prediction is for.
+    labels
+        The labels that are allowed. None allows any that does not look like a slip for another.
 
     Examples
     --------

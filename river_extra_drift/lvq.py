@@ -48,6 +48,8 @@ class LVQ1(CompiledClassifier):
         The name of a time column, which is left out of the features.
     categorical
         The names of features whose numbers are categories.
+    labels
+        The labels that are allowed. None allows any that does not look like a slip for another.
 
     Examples
     --------
@@ -80,6 +82,7 @@ class LVQ1(CompiledClassifier):
         guard: bool = True,
         time: Any = None,
         categorical: Collection[Any] | None = None,
+        labels: Collection[Any] | None = None,
     ):
         check_number("learning_rate", learning_rate, 0, 1, above=True)
         check_number("weight_decay", weight_decay, 0, 1)
@@ -97,7 +100,7 @@ class LVQ1(CompiledClassifier):
         self.init = init
         self.seed = seed
         self.guard = guard
-        super().__init__(time, categorical, horizon=1)
+        super().__init__(time, categorical, horizon=1, labels=labels)
 
     @property
     def _allocates(self) -> bool:

@@ -37,6 +37,7 @@ class _Bayes(CompiledClassifier):
         time: Any,
         categorical: Collection[Any] | None,
         horizon: float,
+        labels: Collection[Any] | None,
     ):
         _check_cuts(cuts, categorical)
         check_number("laplace", laplace, 0, 1e12)
@@ -44,7 +45,7 @@ class _Bayes(CompiledClassifier):
         self.cuts = cuts
         self.laplace = laplace
         self.threshold = threshold
-        super().__init__(time, categorical, horizon, cuts)
+        super().__init__(time, categorical, horizon, labels, cuts)
 
     def _configure(self) -> None:
         header = self._state.header[0]
@@ -147,6 +148,8 @@ class NaiveBayes(_Bayes):
         The name of a time column, which is left out of the features.
     categorical
         The names of features whose numbers are categories.
+    labels
+        The labels that are allowed. None allows any that does not look like a slip for another.
 
     Examples
     --------
@@ -165,8 +168,9 @@ class NaiveBayes(_Bayes):
         threshold: float = 0.001,
         time: Any = None,
         categorical: Collection[Any] | None = None,
+        labels: Collection[Any] | None = None,
     ):
-        super().__init__(cuts, laplace, threshold, time, categorical, horizon=1)
+        super().__init__(cuts, laplace, threshold, time, categorical, horizon=1, labels=labels)
 
     def _blueprint(self, index: Index, room: Sizes) -> Any:
         return blueprint(index, room, depth=1)
@@ -224,6 +228,8 @@ class NBCD(_Bayes):
         The names of features whose numbers are categories.
     horizon
         Where rows have no time, how many rows after the last one learnt a prediction is for.
+    labels
+        The labels that are allowed. None allows any that does not look like a slip for another.
 
     Examples
     --------
@@ -257,6 +263,7 @@ class NBCD(_Bayes):
         time: Any = None,
         categorical: Collection[Any] | None = None,
         horizon: float = 1,
+        labels: Collection[Any] | None = None,
     ):
         _check_window("window", window)
         if first_window is not None:
@@ -286,7 +293,7 @@ class NBCD(_Bayes):
         self.wait_all_classes = wait_all_classes
         self.drift_detector = drift_detector
         self._detectors: list[base.DriftDetector] = []
-        super().__init__(cuts, laplace, threshold, time, categorical, horizon)
+        super().__init__(cuts, laplace, threshold, time, categorical, horizon, labels)
         self._always_careful = drift_detector is not None
 
     def _blueprint(self, index: Index, room: Sizes) -> Any:
@@ -337,7 +344,7 @@ class NBCD(_Bayes):
         compiled = super()._plan(batch, events)
         # Detectors are Python objects, so the compiled plan serves only to check the batch.
         if self.drift_detector is not None and (events < 0).any():
-            return plan_row_by_row(self, batch, events)
+            return Plan(plan_row_by_row(self, batch, events).run, compiled.n_bytes)
         return compiled
 
     @property

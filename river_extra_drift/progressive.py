@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ._core.batch import Batch, read_times, to_list
+from ._core.classifier import plan
 from ._core.clock import AWARE, MICROSECOND, NAIVE
-from ._core.replay import plan
 from ._core.values import is_number, show
 from ._kernels.label_queue import order_events
 
@@ -61,7 +61,7 @@ def progressive_predictions(
     99%
     """
     batch = Batch.read(X, y, t, w)
-    predictions = plan(model, batch, _events(batch, delay, moment))()
+    predictions = plan(model, batch, progressive_events(batch, delay, moment)).run()
     return (
         predictions.probabilities_like(batch) if probabilities else predictions.labels_like(batch)
     )
@@ -75,7 +75,8 @@ def _column(batch: Batch, role: str, source: Any) -> np.ndarray:
     return batch.columns[source]
 
 
-def _events(batch: Batch, delay: Any, moment: Any) -> np.ndarray:
+def progressive_events(batch: Batch, delay: Any, moment: Any) -> np.ndarray:
+    """The order in which `progressive_predictions` predicts and learns the rows."""
     if not batch.n_rows:
         return np.empty(0, np.int64)
     moments, kind = np.arange(batch.n_rows, dtype=float), None

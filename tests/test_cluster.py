@@ -1,6 +1,7 @@
 """Dask jobs on two real worker processes, against a single process."""
 
 import datetime as dt
+import json
 import os
 import signal
 
@@ -8,10 +9,13 @@ import dask.dataframe as dd
 import distributed
 import numpy as np
 import pandas as pd
+import pyarrow
 import pytest
-from river import evaluate, forest, metrics
+from pyarrow import parquet
+from river import drift, ensemble, evaluate, forest, metrics, naive_bayes, preprocessing
 
-from river_extra_drift import NBCD, PerKey, cluster, progressive_predictions, synth
+from river_extra_drift import LVQ1, NBCD, PerKey, cluster, progressive_predictions, synth
+from river_extra_drift.cluster import sweeps
 
 DELAY = dt.timedelta(minutes=30)
 MODEL = PerKey(NBCD(window=20, time="at"), "device")
@@ -73,6 +77,110 @@ def test_a_fleet_and_its_resumption_equal_one_process(client, tmp_path, labels):
     assert_same(found, tmp_path / "2", alone(model, late), model)
 
 
+def split(rows, n_parts=2):
+    return dd.from_pandas(rows, npartitions=n_parts, sort=False)
+
+
+def tally(folder):
+    counts = json.loads((folder / "fleet.json").read_text())["rows"]
+    assert counts.pop("read") == sum(counts.values())
+    return {reason: count for reason, count in counts.items() if count}
+
+
+@pytest.mark.parametrize("name", ["run", "run[1]", "day=1"])
+def test_paths_mean_what_the_caller_meant(client, tmp_path, monkeypatch, name):
+    rows, model = fleet(300), MODEL.clone()
+    monkeypatch.chdir(tmp_path)  # the workers stay where they started
+    (tmp_path / "rows" / name).mkdir(parents=True)
+    rows.to_parquet(tmp_path / "rows" / name / "part.parquet")
+    found = cluster.run_fleet(client, MODEL, f"rows/{name}", "y", "at", name, DELAY)
+    monkeypatch.chdir(tmp_path / "rows")
+    assert list(found.columns) == ["device", "at", "y", "prediction"]
+    assert_same(found, tmp_path / name, alone(model, rows), model)
+    assert set(cluster.load_fleet(tmp_path / name).features) == {"a", "c"}
+
+
+def test_folders_below_the_data_are_columns(client, tmp_path):
+    rows, model = fleet(300).sort_values("c", kind="stable"), MODEL.clone()
+    rows.to_parquet(tmp_path / "rows", partition_cols=["c"], index=False)
+    found = cluster.run_fleet(client, MODEL, tmp_path / "rows", "y", "at", tmp_path / "out", DELAY)
+    assert_same(found, tmp_path / "out", alone(model, rows), model)
+
+
+@pytest.mark.parametrize("labels", [(0, 1), ("0", "1"), (False, True)])
+def test_labels_of_type_category(client, tmp_path, labels):
+    rows, model = fleet(300, labels), MODEL.clone()
+    data = split(rows).astype({"y": "category"})
+    found = cluster.run_fleet(client, MODEL, data, "y", "at", tmp_path, DELAY)
+    assert_same(found, tmp_path, alone(model, rows), model)
+    assert {*map(repr, found.prediction.dropna().compute().tolist())} == {*map(repr, labels)}
+
+
+@pytest.mark.parametrize("gaps_first", [False, True])
+@pytest.mark.parametrize("read", [str, dd.read_parquet])
+def test_integers_with_gaps_in_one_file(client, tmp_path, gaps_first, read):
+    rows, model = fleet(600), MODEL.clone()
+    parts = [rows[:300].dropna(subset=["device", "y"]), rows[300:]][:: -1 if gaps_first else 1]
+    (tmp_path / "rows").mkdir()
+    for number, part in enumerate(parts):
+        table = pyarrow.Table.from_pandas(part, preserve_index=False).replace_schema_metadata()
+        parquet.write_table(table, tmp_path / "rows" / f"{number}.parquet")
+    data = read(tmp_path / "rows")
+    found = cluster.run_fleet(client, MODEL, data, "y", "at", tmp_path / "out", DELAY)
+    assert_same(found, tmp_path / "out", alone(model, pd.concat(parts)), model)
+    loaded = cluster.load_fleet(tmp_path / "out")
+    assert {type(k) for own in loaded.models.values() for k in own.classes} == {int}
+    assert {type(key) for key in loaded.models} == {int, type(None)}
+
+
+@pytest.mark.parametrize("id", [None, "order"])
+def test_a_day_given_twice_is_learnt_once(client, tmp_path, id):
+    rows, model = fleet(1200).sort_values("at", ignore_index=True), MODEL.clone()
+    late = (rows.index < 600) & (rows.index % 7 == 0) & rows.y.notna()
+    first = rows.assign(y=rows.y.mask(late))[:600]
+    for number, part in enumerate([first, first, rows]):
+        data = split(part.assign(order=part.index) if id else part)
+        resume = tmp_path / str(number - 1) if number else None
+        output = tmp_path / str(number)
+        found = cluster.run_fleet(
+            client, MODEL, data, "y", "at", output, DELAY, resume, 2 * number + 1, id
+        )
+        assert len(found.compute()) == len(part)
+    assert tally(tmp_path / "1").keys() == {"no_label", "already_learnt"}
+    assert tally(tmp_path / "2") == {
+        "learnt": rows.y.count() - first.y.count(),
+        "already_learnt": first.y.count(),
+        "no_label": rows.y.isna().sum(),
+    }
+    alone(model, first)
+    is_new = (rows.index >= 600) | late | rows.y.isna()
+    expected = rows.assign(prediction=alone(model, rows[is_new]).prediction)
+    assert_same(found, tmp_path / "2", expected, model)
+
+
+@pytest.mark.parametrize(
+    "change, cause",
+    [
+        (lambda rows: rows.astype({"device": "string"}), "and are now such as '"),
+        (lambda rows: rows.astype({"y": "string"}), "differ only in"),
+        (lambda rows: rows.rename(columns={"a": "b", "c": "d"}), "none of the models' features"),
+    ],
+)
+def test_rows_that_do_not_fit_the_earlier_run(client, tmp_path, change, cause):
+    cluster.run_fleet(client, MODEL, split(fleet(100)), "y", "at", tmp_path / "1")
+    with pytest.raises(ValueError, match=cause):
+        data = split(change(fleet(100)))
+        cluster.run_fleet(client, MODEL, data, "y", "at", tmp_path / "2", resume=tmp_path / "1")
+
+
+@pytest.mark.parametrize("inner", [LVQ1(noise=0.01), NBCD(drift_detector=drift.KSWIN())], ids=str)
+def test_models_that_draw_random_numbers_resume(client, tmp_path, inner):
+    model, rows = PerKey(inner, "device"), fleet(200)
+    cluster.run_fleet(client, model, split(rows[:100]), "y", "at", tmp_path / "1")
+    cluster.run_fleet(client, model, split(rows), "y", "at", tmp_path / "2", resume=tmp_path / "1")
+    assert tally(tmp_path / "2")["learnt"] == rows.y[100:].count()
+
+
 class KillOnce(distributed.WorkerPlugin):
     """Kills the first worker to finish a bucket, before it can say so."""
 
@@ -132,3 +240,31 @@ def test_a_sweep_equals_rivers_scores(client):
                 rows, model, metrics.Accuracy(), delay=line.delay
             ).get()
         )
+
+
+def small_forest(seed=None):
+    return forest.ARFClassifier(n_models=2, grace_period=10, seed=seed)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda seed: preprocessing.StandardScaler() | small_forest(seed),
+        lambda seed: ensemble.VotingClassifier([naive_bayes.GaussianNB(), small_forest(seed)]),
+        lambda seed: PerKey(preprocessing.StandardScaler() | small_forest(seed), "device"),
+    ],
+)
+def test_a_sweep_reseeds_every_part(client, make):
+    stream = synth.RotatingGaussians(speed=0.5, variance=1.0, n_samples=300, seed=0)
+    found = cluster.sweep(client, {"m": make(9)}, {"s": stream.to_frame()}, seeds=[1, 2, 3])
+    assert found.accuracy.nunique() > 1
+    assert found.accuracy.tolist() == [
+        evaluate.progressive_val_score(stream, make(seed), metrics.Accuracy()).get()
+        for seed in (1, 2, 3)
+    ]
+
+
+def test_an_ensembles_members_get_different_seeds():
+    voting = ensemble.VotingClassifier([small_forest(7), small_forest(7)])
+    seeds = [member.seed for member in sweeps._reseeded(voting, sweeps._seeds(1))]
+    assert seeds[0] == 1 and seeds[1] not in (1, 7)

@@ -1,6 +1,7 @@
 """Saving and loading: whole, exact, atomic, and safe against damaged files."""
 
 import base64
+import concurrent.futures
 import datetime as dt
 import decimal
 import enum
@@ -9,6 +10,8 @@ import json
 import pickle
 import subprocess
 import sys
+import tempfile
+import tracemalloc
 import zoneinfo
 from pathlib import Path
 
@@ -18,6 +21,7 @@ import pytest
 from river import drift, naive_bayes
 
 import river_extra_drift as red
+from river_extra_drift.persistence import streaming
 
 from .helpers import MAKERS, ROOT, messy_rows, teach
 
@@ -125,16 +129,74 @@ def test_what_cannot_be_stored_is_refused(model, cause, tmp_path):
 def test_a_failed_save_leaves_the_old_file(failure, tmp_path, monkeypatch):
     path = tmp_path / "model.json"
     red.save(red.NBCD(), path)
-    old, write = path.read_bytes(), Path.write_bytes
+    old, pieces = path.read_bytes(), streaming.pieces
 
-    def write_half(self, content):
-        write(self, content[: len(content) // 2])
+    def write_half(tree):
+        yield next(pieces(tree))
         raise failure
 
-    monkeypatch.setattr(Path, "write_bytes", write_half)
+    monkeypatch.setattr(streaming, "pieces", write_half)
     with pytest.raises(type(failure)):
         red.save(red.LVQ1(), path)
     assert path.read_bytes() == old and list(tmp_path.iterdir()) == [path]
+
+
+KILLED_SAVE = """
+import os, signal, sys
+import river_extra_drift as red
+os.fsync = lambda _: os.kill(os.getpid(), signal.SIGKILL)
+red.save(red.LVQ1(), sys.argv[1])
+"""
+
+
+def test_the_next_save_tidies_up_after_killed_ones(tmp_path):
+    path = tmp_path / "model.json"
+    red.save(red.NBCD(), path)
+    for _ in range(2):
+        assert subprocess.run([sys.executable, "-c", KILLED_SAVE, path]).returncode == -9
+    assert type(red.load(path)) is red.NBCD and len(list(tmp_path.iterdir())) > 1
+    red.save(red.NaiveBayes(), path)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_threads_that_save_at_once_each_write_a_whole_file(tmp_path):
+    def save_and_load(window):
+        red.save(red.NBCD(window), tmp_path / ("m" * 250))
+        return red.load(tmp_path / ("m" * 250)).window
+
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        assert set(pool.map(save_and_load, range(1, 41))) <= set(range(1, 41))
+
+
+@pytest.mark.parametrize("piece", [3, 12, 300])
+@pytest.mark.parametrize("indent", [None, 2])
+def test_arrays_in_pieces_are_plain_json(piece, indent, tmp_path, monkeypatch):
+    model, path = red.PerKey(red.NBCD(), "device"), tmp_path / "model.json"
+    run(model, 0, 20)
+    model.learn_one({'"data":"': 1.0, "data": 'x"data":"y'}, "data")
+    monkeypatch.setattr(streaming, "_PIECE", piece)
+    monkeypatch.setattr(streaming, "_TEXT_PIECE", piece // 3 * 4)
+    red.save(model, path)
+    document = json.loads(path.read_text())
+    body = json.dumps(document["model"], separators=(",", ":")).encode()
+    assert document["sha256"] == hashlib.sha256(body).hexdigest()
+    path.write_text(json.dumps(document, indent=indent))
+    assert run(red.load(path), 20, 40) == run(model, 20, 40)
+
+
+@pytest.mark.parametrize("name", ["model.json", "model.json.gz"])
+def test_saving_and_loading_need_little_memory_beyond_the_model(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(streaming, "scratch_file", tempfile.TemporaryFile)
+    model = red.NBCD(n_windows=1000)
+    model.learn_many(np.ones((4, 500)), range(4))
+    size = 4 * 500 * 1000 * 40
+    tracemalloc.start()
+    red.save(model, tmp_path / name)
+    to_save = tracemalloc.get_traced_memory()[1]
+    red.load(tmp_path / name)
+    to_load = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert to_save < 0.1 * size and size < to_load < 1.1 * size
 
 
 def test_saving_keeps_a_files_permissions_and_links(tmp_path):
@@ -193,14 +255,28 @@ EDITS = {f"{path} {byte}": overwrite(path, byte) for path in INDEXED for byte in
 }
 
 
-@pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
-def test_no_wrong_shape_or_index_gets_past_a_mended_checksum(edit, tmp_path):
-    model, path = red.DriftForecastingClassifier(), tmp_path / "model.json"
+def load_edited(model, edit, path):
+    """Load the model from a file that was edited, and whose checksum was mended."""
     run(model, 0, 150)
     red.save(model, path)
     document = json.loads(path.read_text())
     edit(document["model"])
     body = json.dumps(document["model"], separators=(",", ":")).encode()
     path.write_text(json.dumps(document | {"sha256": hashlib.sha256(body).hexdigest()}))
+    return red.load(path)
+
+
+@pytest.mark.parametrize("edit", EDITS.values(), ids=EDITS)
+def test_no_wrong_shape_or_index_gets_past_a_mended_checksum(edit, tmp_path):
     with pytest.raises(ValueError, match="damaged or was edited: (?!its checksum)"):
-        red.load(path)
+        load_edited(red.DriftForecastingClassifier(), edit, tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("buckets", [b"", b"\xff" * 50])
+def test_adwin_bytes_that_river_cannot_read(buckets, tmp_path):
+    def edit(model):
+        state = model["detectors"][0]["state"]["dict"]
+        dict(state)["buckets"]["bytes"] = base64.b64encode(buckets).decode()
+
+    with pytest.raises(ValueError, match="does not read the saved buckets"):
+        load_edited(MODELS["ADWIN"](), edit, tmp_path / "model.json")

@@ -9,9 +9,13 @@ from river import (
     drift,
     ensemble,
     evaluate,
+    forest,
     metrics,
     model_selection,
+    multiclass,
+    naive_bayes,
     preprocessing,
+    tree,
 )
 
 import river_extra_drift as red
@@ -75,3 +79,46 @@ def test_a_pipeline_passes_on_time_batches_and_explanations(make):
     assert piped.predict_proba_one(rows[1][0], t=600) == alone.predict_proba_one(rows[1][0], t=600)
     assert piped.predict_many(X).equals(alone.predict_many(X))
     assert alone.debug_one(rows[1][0]) in piped.debug_one(rows[1][0])
+
+
+def _tree():
+    return tree.HoeffdingTreeClassifier(grace_period=20)
+
+
+def _bagged(model):
+    return ensemble.BaggingClassifier(model, n_models=2, seed=0)
+
+
+# Each of River's models, and the keywords that can reach it.
+ROUTED = {
+    "GaussianNB": (naive_bayes.GaussianNB, ""),
+    "tree": (_tree, "w"),
+    "bagged trees": (lambda: _bagged(_tree()), "w"),
+    "bagged GaussianNB": (lambda: _bagged(naive_bayes.GaussianNB()), ""),
+    "bagged NBCD": (lambda: _bagged(red.NBCD(window=20)), "tw"),
+    "scaled bagged trees": (lambda: preprocessing.StandardScaler() | _bagged(_tree()), "w"),
+    "scaled GaussianNB": (lambda: preprocessing.StandardScaler() | naive_bayes.GaussianNB(), ""),
+    "scaled NBCD": (lambda: preprocessing.StandardScaler() | red.NBCD(window=20), "tw"),
+    "forest": (lambda: forest.ARFClassifier(n_models=2, seed=0), ""),
+    "boosted trees": (lambda: ensemble.AdaBoostClassifier(_tree(), 2, seed=0), "w"),
+    "retrained": (lambda: drift.DriftRetrainingClassifier(naive_bayes.GaussianNB()), ""),
+    "voting": (lambda: ensemble.VotingClassifier([_tree(), naive_bayes.GaussianNB()]), ""),
+    "one against the rest": (lambda: multiclass.OneVsRestClassifier(_tree()), "w"),
+}
+
+
+@pytest.mark.parametrize("make, keywords", ROUTED.values(), ids=ROUTED)
+def test_time_and_weight_reach_the_models_that_take_them(make, keywords):
+    X, y = red.synth.RotatingGaussians(speed=0.5, variance=1.0, seed=0).to_frame(150)
+    t, w = [i**2 for i in range(150)], [1.0 + i % 4 for i in range(150)]
+    direct, wrappers = make(), [red.Frozen(make(), 999), red.PerKey(make(), "device")]
+    expected = []
+    for x, label, own_t, own_w in zip(X.to_dict("records"), y, t, w, strict=True):
+        given = {name: {"t": own_t, "w": own_w}[name] for name in keywords}
+        expected.append(direct.predict_one(x, **{k: v for k, v in given.items() if k == "t"}))
+        direct.learn_one(x, label, **given)
+        for wrapper in wrappers:
+            assert wrapper.predict_one(x, t=own_t) == expected[-1]
+            wrapper.learn_one(x, label, t=own_t, w=own_w)
+    found = red.progressive_predictions(make(), X, y, t=t, w=w)
+    assert found.tolist()[20:] == expected[20:]

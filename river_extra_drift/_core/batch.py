@@ -24,9 +24,20 @@ def _is_frame(data: Any) -> bool:
     return hasattr(data, "columns") or hasattr(data, "column_names")
 
 
+def _unmasked(array: np.ndarray) -> np.ndarray:
+    """A plain array, with a missing value wherever a masked array has its mask."""
+    if not np.ma.is_masked(array):
+        return np.asarray(array)
+    gap = {"f": np.nan, "M": "NaT", "m": "NaT"}.get(array.dtype.kind)
+    if gap is not None:
+        return np.ma.filled(array, array.dtype.type(gap))
+    return np.where(np.ma.getmaskarray(array), np.array(None), np.asarray(array, object))
+
+
 def read_column(values: Any) -> np.ndarray:
     """A series, array or list as an array of numbers, of datetime64, or of Python objects."""
     if isinstance(values, np.ndarray):
+        values = _unmasked(values)
         if values.ndim != 1:
             raise ValueError(f"expected one value a row, not an array of shape {values.shape}")
         return values if values.dtype.kind in "fiuMmO" else as_objects(values.tolist())
@@ -127,7 +138,7 @@ class Batch:
         if not isinstance(X, np.ndarray) or X.ndim != 2:
             raise TypeError("X must be a data frame or a two-dimensional NumPy array")
         if X.dtype.kind in "fiu":
-            X = X.astype(np.float64, copy=False)
+            X = _unmasked(X.astype(np.float64, copy=False))
             return cls(dict(enumerate(X.T)), len(X), X)
         return cls(dict(enumerate(map(read_column, X.T))), len(X))
 
@@ -177,6 +188,11 @@ class Batch:
         if teaches.all():
             return events
         return events[(events >= 0) | teaches[np.where(events < 0, ~events, 0)]]
+
+    def labels_learnt(self, events: np.ndarray) -> list[Any]:
+        """The distinct labels that these effective events teach."""
+        codes = self.label_codes[~events[events < 0]]
+        return [self.labels[code] for code in np.flatnonzero(np.bincount(codes)).tolist()]
 
     def row_times(self, time: Any) -> tuple[Any, str | None]:
         """Each row's time: its `t`, or else its value in the column named `time`."""

@@ -59,6 +59,10 @@ class Clock:
     kind: str = ROWS
     now: float = 0.0  # the time of the last row learnt
 
+    @property
+    def has_times(self) -> bool:
+        return self.kind != ROWS
+
     def resolve(self, t: Any, ahead: float) -> float:
         """The time of a call that is `ahead` rows after the last, if it must go by rows."""
         if self.kind == NUMBER and (type(t) is int or type(t) is float) and abs(t) < LARGEST_VALUE:

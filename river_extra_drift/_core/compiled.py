@@ -2,11 +2,12 @@
 
 import abc
 import array
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from .. import limits
 from .._kernels.common import WORK, Index, Sizes
 from .._kernels.entries import entries_for
 from ..report import DriftReport, Trend, judge
@@ -14,11 +15,14 @@ from . import storage
 from .arguments import check_column, check_number
 from .batch import Batch, Predictions
 from .batch_encoding import encode_batch, find_growth
+from .budget import Budget
+from .classifier import BatchClassifier
 from .clock import ROWS, Clock
+from .labels import Vocabulary, checked_labels
 from .packing import make_packer, pack_slowly
-from .replay import BatchClassifier, Plan
+from .replay import Plan
 from .schema import Cells, Schema
-from .values import check_hashable, check_weight, in_sorted_order, is_missing
+from .values import check_hashable, check_weight, in_sorted_order, is_missing, show_all
 
 
 class CompiledClassifier(BatchClassifier):
@@ -31,6 +35,7 @@ class CompiledClassifier(BatchClassifier):
         time: Any,
         categorical: Collection[Any] | None,
         horizon: float,
+        labels: Collection[Any] | None,
         cuts: Mapping[Any, Sequence[float]] | None = None,
     ):
         check_column("time", time)
@@ -40,6 +45,8 @@ class CompiledClassifier(BatchClassifier):
         self.time = time
         self.categorical = categorical or None  # River's `clone` fails on an empty tuple
         self.horizon = horizon
+        self.labels = self._allowed_labels = checked_labels(labels)
+        self._budget: Budget | None = None
         self._schema = Schema(time, categorical or (), cuts)
         self._clock = Clock()
         self._expects_none = False
@@ -78,6 +85,20 @@ class CompiledClassifier(BatchClassifier):
         """The labels learnt so far, in sorted order."""
         return list(self._classes)
 
+    def _learners(self) -> Iterator["CompiledClassifier"]:
+        yield self
+
+    def _role_columns(self) -> list[Any]:
+        return [self.time]
+
+    def _join(self, labels: Collection[Any] | None, budget: Budget | None) -> None:
+        self._allowed_labels = labels if self.labels is None else self.labels
+        self._budget = budget
+
+    @property
+    def _n_bytes(self) -> int:
+        return sum(getattr(part, "nbytes", 0) for _, part in storage.leaves(self._state))
+
     def learn_one(self, x: dict[Any, Any], y: Any, t: Any = None, w: float = 1.0) -> None:
         """Learn a row with weight `w`, at time `t` or else at that of its time column.
 
@@ -96,7 +117,7 @@ class CompiledClassifier(BatchClassifier):
             t = x.get(self.time)
         if clock.kind != ROWS:
             moment = clock.resolve(t, 1.0)
-        elif t is None:
+        elif t is None and self.time is None:
             moment = clock.now + 1.0
         else:
             return self._learn_with_care(x, y, t, w)
@@ -115,6 +136,10 @@ class CompiledClassifier(BatchClassifier):
         check_hashable(y, "a label")
         if is_missing(y) or weight == 0:
             return
+        if not clock.has_times:
+            self._check_time_column(x)
+        if y not in self._schema.labels:
+            self._check_labels([y])
         if news or y not in self._schema.labels:
             self._admit(news, y)
             row, _ = pack_slowly(self._schema, x)
@@ -123,6 +148,17 @@ class CompiledClassifier(BatchClassifier):
             self._connect()
         self._learn_packed(row, clock.now, self._schema.labels[y], weight)
         self._clock = clock
+
+    def _check_time_column(self, columns: Collection[Any]) -> None:
+        """For a row with no time, in a model that has had none: the name may be misspelt."""
+        if self.time is not None and self.time not in columns:
+            raise ValueError(
+                f"there is no time column {self.time!r}; the columns are {show_all(columns)}"
+            )
+
+    def _check_labels(self, labels: list[Any]) -> None:
+        if labels:
+            Vocabulary(self._allowed_labels, self._schema.labels).check(labels)
 
     def _learn_packed(self, row: bytes, moment: float, label: int, weight: float) -> None:
         self._entries.learn_row(self._state, row, moment, label, weight, self._work)
@@ -173,12 +209,16 @@ class CompiledClassifier(BatchClassifier):
         growth = find_growth(self._schema, batch, events)
         schema, room = self._schema.copy() if growth else self._schema, self._room
         for _, news, label in growth:
-            sizes, is_discrete = schema.sizes_with(news, label)
-            if (room, is_discrete) != (room := storage.roomier(room, sizes), bool(schema.tables)):
-                self._checked_blueprint(room, is_discrete)
+            room = self._room_for(schema, room, news, label)
             schema.admit(news, label)
+        self._check_labels([label for label in schema.labels if label not in self._schema.labels])
         values, sources = encode_batch(schema, batch)
-        times, clock = self._clock.replayed(*batch.row_times(self.time), events, self.horizon)
+        row_times, kind = batch.row_times(self.time)
+        if not self._clock.has_times and (learns := events < 0).any():
+            first_row = ~events[learns.argmax()]
+            if kind is None or np.isnan(row_times[first_row]):
+                self._check_time_column(batch.columns)
+        times, clock = self._clock.replayed(row_times, kind, events, self.horizon)
         codes = np.array([schema.labels.get(label, -1) for label in batch.labels], dtype=np.int64)
         labels = codes[batch.label_codes] if len(codes) else codes
         weights = np.ones(len(labels)) if batch.weights is None else batch.weights
@@ -200,15 +240,34 @@ class CompiledClassifier(BatchClassifier):
             self._clock = clock
             return Predictions(classes, out)
 
-        return run
+        n_bytes = self._bytes_at(room, bool(schema.tables)) - self._n_bytes if growth else 0
+        return Plan(run, n_bytes)
 
-    def _checked_blueprint(self, room: Sizes, is_discrete: bool) -> Any:
-        blueprint = self._blueprint(storage.index_blueprint(room, is_discrete), room)
-        storage.check_memory(blueprint, room)
-        return blueprint
+    def _blueprint_at(self, room: Sizes, is_discrete: bool) -> Any:
+        return self._blueprint(storage.index_blueprint(room, is_discrete), room)
+
+    def _bytes_at(self, room: Sizes, is_discrete: bool) -> int:
+        return storage.count_bytes(self._blueprint_at(room, is_discrete))
+
+    def _room_for(self, schema: Schema, room: Sizes, news: Cells, label: Any) -> Sizes:
+        """The room that the model needs after this row, or a refusal if it is past a limit."""
+        sizes, is_discrete = schema.sizes_with(news, label)
+        for candidate in storage.roomier(room, sizes):
+            if candidate == room and is_discrete == bool(schema.tables):
+                return room
+            n_bytes = self._bytes_at(candidate, is_discrete)
+            if n_bytes <= limits.MAX_MODEL_BYTES:
+                break
+        storage.check_memory(n_bytes, sizes)
+        return candidate
 
     def _make_room(self, room: Sizes, is_discrete: bool) -> None:
-        self._state = storage.allocate(self._checked_blueprint(room, is_discrete), self._state)
+        blueprint = self._blueprint_at(room, is_discrete)
+        n_bytes = storage.count_bytes(blueprint)
+        storage.check_memory(n_bytes, room)
+        if self._budget is not None:
+            self._budget.spend(n_bytes - self._n_bytes)
+        self._state = storage.allocate(blueprint, self._state)
         self._room = room
         parts = tuple(part is None for _, part in storage.leaves(self._state))
         self._entries = entries_for(self._family, parts, self._allocates)
@@ -216,8 +275,9 @@ class CompiledClassifier(BatchClassifier):
     def _admit(self, news: Cells, label: Any) -> None:
         """Grow by a row's new features, categories and class, or refuse and stay as before."""
         schema = self._schema
-        sizes, is_discrete = schema.sizes_with(news, label)
-        room, turns_discrete = storage.roomier(self._room, sizes), is_discrete and not schema.tables
+        room = self._room_for(schema, self._room, news, label)
+        _, is_discrete = schema.sizes_with(news, label)
+        turns_discrete = is_discrete and not schema.tables
         if room != self._room or turns_discrete:
             self._make_room(room, is_discrete)
         new_features = [name for name in news if name not in schema.columns]
@@ -238,7 +298,7 @@ class CompiledClassifier(BatchClassifier):
         state = super().__getstate__()
         for derived in ("_classes", "_pack", "_work"):
             del state[derived]
-        return state
+        return state | {"_budget": None}  # a fleet hands it out again
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():

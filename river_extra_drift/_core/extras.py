@@ -3,10 +3,17 @@
 import importlib
 from typing import Any
 
+CLI_PACKAGES = (
+    "click",
+    "duckdb",
+    "pyarrow",
+    "tqdm",
+    "charset_normalizer",
+    "python_calamine",
+    "arff",
+)
 _EXTRAS = {
-    "click": "cli",
-    "duckdb": "cli",
-    "tqdm": "cli",
+    **dict.fromkeys(CLI_PACKAGES, "cli"),
     "matplotlib": "plot",
     "dask": "dask",
     "fsspec": "dask",

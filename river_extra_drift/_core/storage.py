@@ -29,15 +29,24 @@ def index_blueprint(room: Sizes, is_discrete: bool) -> Index:
     )
 
 
-def roomier(room: Sizes, needed: Sizes) -> Sizes:
-    """Grow by a quarter at least, so that one new name a row costs linear time in all."""
-    return Sizes(*(r if n <= r else max(n, r + r // 4) for r, n in zip(room, needed, strict=True)))
+def roomier(room: Sizes, needed: Sizes) -> Iterator[Sizes]:
+    """Rooms that hold `needed`, the most generous first.
+
+    Growing by a quarter makes one new name a row cost linear time in all. The tighter rooms are for
+    a model that is near its limit on memory.
+    """
+    for spare in (1 / 4, 1 / 32, 0):
+        pairs = zip(room, needed, strict=True)
+        yield Sizes(*(r if n <= r else max(n, r + int(r * spare)) for r, n in pairs))
 
 
-def check_memory(blueprint: Any, sizes: Sizes) -> None:
+def count_bytes(blueprint: Any) -> int:
     blocks = [block for _, block in leaves(blueprint) if isinstance(block, Block)]
-    size = sum(math.prod(block.shape) * np.dtype(block.dtype).itemsize for block in blocks)
-    if size > limits.MAX_MODEL_BYTES:
+    return sum(math.prod(block.shape) * np.dtype(block.dtype).itemsize for block in blocks)
+
+
+def check_memory(n_bytes: int, sizes: Sizes) -> None:
+    if n_bytes > limits.MAX_MODEL_BYTES:
         raise ValueError(
             f"{sizes.classes:,} classes by {sizes.slots:,} numeric features and categories would"
             f" take the model past its limit of {limits.MAX_MODEL_BYTES / 2**30:g} GiB"

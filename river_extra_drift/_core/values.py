@@ -17,6 +17,9 @@ BOOLEAN_TYPES = (bool, np.bool_)
 CATEGORY_TYPES = (str, bytes, enum.Enum, *BOOLEAN_TYPES)
 DATE_TYPES = (dt.date, np.datetime64)
 
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = 80  # a column's name must be shown whole, to be passed to an option
+
 
 def is_missing(value: Any) -> bool:
     if isinstance(value, (float, np.floating)):
@@ -25,7 +28,7 @@ def is_missing(value: Any) -> bool:
         return not value.is_finite()
     if isinstance(value, np.datetime64):
         return bool(np.isnat(value))
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
+    return value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant")
 
 
 def is_number(value: Any) -> bool:
@@ -39,7 +42,13 @@ def to_float(number: Any) -> float:
 
 def show(value: Any) -> str:
     """A value for an error message, cut short if it is long."""
-    return reprlib.repr(value) if not isinstance(value, DATE_TYPES) else str(value)
+    return _SHORT.repr(value) if not isinstance(value, DATE_TYPES) else str(value)
+
+
+def show_all(values: Iterable[Any], most: int = 30) -> str:
+    values = list(values)
+    more = f" and {len(values) - most:,} more" if len(values) > most else ""
+    return ", ".join(map(show, values[:most])) + more
 
 
 def check_weight(w: Any) -> float:

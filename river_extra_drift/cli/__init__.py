@@ -2,19 +2,19 @@
 
 import sys
 
-from .._core.extras import require
+from .._core.extras import CLI_PACKAGES, require
 from .._core.text import printable
 
 
 def main() -> None:
     """Run the command. A mistake gets one line on standard error and a non-zero status."""
     try:
-        click, _, _ = map(require, ("click", "duckdb", "tqdm"))
+        click, *_ = map(require, CLI_PACKAGES)
     except ImportError as error:
         sys.exit(f"Error: {error}")
     from .commands import commands
 
-    # Files are read as UTF-8 in every locale, and results are written so too.
+    # Results are UTF-8 in every locale, so that any label can be written.
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     try:
         commands(prog_name="river-extra-drift", standalone_mode=False)

@@ -10,23 +10,22 @@ import numpy as np
 from .._core.batch import Batch, as_objects, read_times
 from .._kernels.label_queue import order_events
 from .._scoring import Scorecard, is_ours
-from .reading import Chunk
 
 CURVE_POINTS = 2000
+Columns = dict[Any, np.ndarray]
 
 
 @dataclasses.dataclass
 class Stream:
-    chunks: Iterable[Chunk]
+    chunks: Iterable[Columns]
     n_rows: int
     target: Any
     time: Any = None
 
-    def batch(self, chunk: Chunk) -> Batch:
+    def batch(self, chunk: Columns) -> Batch:
         features = {name: column for name, column in chunk.items() if name != self.target}
         batch = Batch(features, len(next(iter(chunk.values()))))
-        if self.target is not None:
-            batch.label(chunk[self.target])
+        batch.label(chunk[self.target])
         return batch
 
 
@@ -34,7 +33,7 @@ def _with_events(
     stream: Stream, delay: float, by_time: bool
 ) -> Iterator[tuple[Batch, np.ndarray, np.ndarray]]:
     """Each chunk behind the rows that still await their labels, its events, and its row numbers."""
-    waiting: Chunk = {}
+    waiting: Columns = {}
     numbers = moments = np.empty(0)
     n_read, latest = 0, -np.inf
     for chunk in stream.chunks:

@@ -9,6 +9,7 @@ from ..adaptive import AdaptiveLVQ, AdaptiveNBCD, DriftForecastingClassifier
 from ..lvq import LVQ1
 from ..naive_bayes import NBCD, NaiveBayes
 from ..wrappers import Frozen, PerKey
+from .reading import Table
 
 OURS = (DriftForecastingClassifier, AdaptiveNBCD, AdaptiveLVQ, NBCD, LVQ1, NaiveBayes, Frozen)
 PEERS = ("GaussianNB", "RetrainedGaussianNB", "ARFClassifier", "HoeffdingTreeClassifier")
@@ -19,9 +20,24 @@ COMPARED = ("DriftForecastingClassifier", "NBCD", "LVQ1", *PEERS[:3])
 class Builder:
     """Builds models for one table. Nothing in a specification is run as code."""
 
-    def __init__(self, time: Any, key: Any, categorical: Sequence[Any], categories: Sequence[Any]):
-        self._key, self._categories = key, list(categories)
+    def __init__(
+        self,
+        time: Any,
+        key: Any,
+        categorical: Sequence[Any],
+        categories: Sequence[Any],
+        labels: Any,
+    ):
+        self._key, self._categories, self._labels = key, list(categories), labels
         self._columns = {"time": time, "categorical": list(categorical) or None}
+
+    @classmethod
+    def for_table(cls, table: Table, labels: Any) -> "Builder":
+        roles = table.roles
+        # Where the file keeps a label such as "1" as text, that is the one meant.
+        texts = {label for label in table.layout.label_counts if isinstance(label, str)}
+        labels = labels and [str(label) if str(label) in texts else label for label in labels]
+        return cls(roles.time, roles.key, roles.categorical, table.layout.categories, labels)
 
     def build(self, specification: str) -> Any:
         try:
@@ -31,7 +47,8 @@ class Builder:
         model = self._call(tree)
         if not hasattr(model, "predict_proba_one"):
             raise ValueError(f"--model {specification!r} is not a classifier")
-        return model if self._key is None else PerKey(model, self._key)
+        peer_labels = None if isinstance(model, OURS) else self._labels
+        return model if self._key is None else PerKey(model, self._key, peer_labels)
 
     def _call(self, node: ast.expr) -> Any:
         call = node if isinstance(node, ast.Call) else ast.Call(node, [], [])
@@ -55,7 +72,7 @@ class Builder:
             )
             raise ValueError(f"{name} takes no argument {argument!r} here: {cure}")
         if kind in OURS and kind is not Frozen:
-            keywords |= self._columns
+            keywords = {"labels": self._labels} | keywords | self._columns
         if name in ("ARFClassifier", "HoeffdingTreeClassifier") and self._categories:
             keywords.setdefault("nominal_attributes", self._categories)
         if name == "ARFClassifier":
@@ -72,6 +89,8 @@ class Builder:
             return self._call(node)
         if isinstance(node, ast.Name):  # a bare word saves a layer of quotes in the shell
             return node.id
+        if isinstance(node, ast.List):
+            return [*map(self._value, node.elts)]
         try:
             return ast.literal_eval(node)
         except ValueError:

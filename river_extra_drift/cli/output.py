@@ -2,7 +2,6 @@
 
 import csv
 import sys
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -10,12 +9,20 @@ from typing import Any, TextIO
 import numpy as np
 import tqdm
 
-from .._core.batch import Predictions, to_list
+from .._core.batch import Predictions
 from .._core.files import replacing
 from .._core.text import format_table, printable
 from .._core.values import is_missing
 from .contest import Entrant
 from .reading import Chunk
+from .reading.cells import is_number
+
+_SKIPPED = {
+    "no_label": "with no label",
+    "already_learnt": "already learnt",
+    "label_changed": "already learnt with another label",
+    "too_old": "older than the rows that the model remembers",
+}
 
 
 def say(line: str) -> None:
@@ -35,12 +42,12 @@ def say_how_it_was_read(description: dict[str, Any]) -> None:
             say(f"{topic + ':':<12}{f'{value:,}' if isinstance(value, int) else value}")
 
 
-def say_if_labels_look_alike(labels: Sequence[Any]) -> None:
-    by_letters: dict[str, Any] = {}
-    for label in labels:
-        letters = unicodedata.normalize("NFKC", str(label)).casefold().rstrip(". ")
-        if by_letters.setdefault(letters, label) != label:
-            say(f"Note: {by_letters[letters]!r} and {label!r} look alike but count as two classes.")
+def format_tally(counts: dict[str, int]) -> str:
+    reasons = [f"{counts[name]:,} {words}" for name, words in _SKIPPED.items() if counts[name]]
+    n_skipped = counts["read"] - counts["learnt"]
+    return f"Read {counts['read']:,} rows, and skipped " + (
+        f"{n_skipped:,}: {', '.join(reasons)}." if reasons else "none."
+    )
 
 
 def format_results(results: Sequence[dict[str, Any]]) -> str:
@@ -82,21 +89,17 @@ def _as_cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
     if is_missing(value):
         return ""
-    if isinstance(value, (int, float)):
+    if isinstance(value, (int, float)) or is_number(str(value)):
         return value
     return f"'{value}" if str(value).lstrip(" ")[:1] in tuple("=+-@\t\r\n") else value
 
 
 class PredictionWriter:
-    """CSV: the row's number, time and key, the prediction, and each class's probability."""
+    """CSV: the row's number, id, time and key, the prediction, and each class's probability."""
 
     def __init__(self, file: TextIO, copied: Sequence[Any], classes: Sequence[Any]):
         self._writer = csv.writer(file, lineterminator="\n")
-        self._copied, self._places, self._n_written = (
-            copied,
-            {k: i for i, k in enumerate(classes)},
-            0,
-        )
+        self._places = {label: place for place, label in enumerate(classes)}
         self._writer.writerow(
             ["row", *map(_as_cell, copied), "prediction", *(f"p({k})" for k in classes)]
         )
@@ -105,8 +108,6 @@ class PredictionWriter:
         size = len(predictions.probabilities)
         probabilities = np.zeros((len(self._places), size))
         probabilities[[self._places[k] for k in predictions.classes]] = predictions.probabilities.T
-        texts = [*(to_list(chunk[name]) for name in self._copied), predictions.labels().tolist()]
-        numbers = range(self._n_written + 1, self._n_written + size + 1)
-        cells = (map(_as_cell, column) for column in texts)
-        self._writer.writerows(zip(numbers, *cells, *probabilities.round(6).tolist(), strict=True))
-        self._n_written += size
+        texts = [*chunk.as_written.values(), predictions.labels().tolist()]
+        cells = [chunk.numbers.tolist(), *(map(_as_cell, column) for column in texts)]
+        self._writer.writerows(zip(*cells, *probabilities.round(6).tolist(), strict=True))

@@ -1,22 +1,40 @@
 """Every model on every stream, for every delay and seed."""
 
+import inspect
 import itertools
-from collections.abc import Mapping, Sequence
+import random
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+from river import base, compose
 
 from .._core.batch import Batch
 from .._core.extras import require
 from .._scoring import score
 
 
-def _reseeded(parameters: dict[str, Any], seed: int) -> dict[str, Any]:
-    """River's nested parameters, with every `seed` in them replaced."""
-    nested = {
-        name: (value[0], _reseeded(value[1], seed))
-        for name, value in parameters.items()
-        if isinstance(value, tuple) and len(value) == 2 and isinstance(value[0], type)
-    }
-    return parameters | nested | ({"seed": seed} if "seed" in parameters else {})
+def _seeds(seed: int) -> Iterator[int]:
+    """The seed itself, then others drawn from it, so that an ensemble's members stay different."""
+    yield seed
+    rng = random.Random(seed)
+    while True:
+        yield rng.getrandbits(31)
+
+
+def _reseeded(part: Any, seeds: Iterator[int]) -> Any:
+    """A fresh copy of a model, or of one of its arguments, with every `seed` in it replaced."""
+    if isinstance(part, (compose.Pipeline, compose.TransformerUnion)):
+        steps = part.steps if isinstance(part, compose.Pipeline) else part.transformers
+        return part.clone({name: _reseeded(step, seeds) for name, step in steps.items()})
+    if isinstance(part, base.Base):
+        names = part._get_params().keys() & inspect.signature(type(part)).parameters.keys()
+        changes: dict[str, Any] = {"seed": next(seeds)} if "seed" in names else {}
+        for name in sorted(names - {"seed"}):
+            changes[name] = _reseeded(getattr(part, name), seeds)
+        return part.clone(changes)
+    if type(part) in (list, tuple):
+        return type(part)(_reseeded(item, seeds) for item in part)
+    return part
 
 
 def _run(
@@ -26,8 +44,7 @@ def _run(
 
     if isinstance(stream, DriftStream):
         stream = type(stream)(**stream._get_params() | {"seed": seed}).to_frame()  # type: ignore[arg-type]
-    learner = model.clone(settings)
-    return score(learner.clone(_reseeded(learner._get_params(), seed)), Batch.read(*stream), delay)
+    return score(_reseeded(model.clone(settings), _seeds(seed)), Batch.read(*stream), delay)
 
 
 def sweep(
@@ -55,7 +72,8 @@ def sweep(
     delays
         How many rows late the labels come.
     seeds
-        Each replaces the seed of the generators, and of the models that have one.
+        Each replaces the seed of the generators, and of the models that have one. Where several
+        parts of a model have one, the first gets it and the others get seeds drawn from it.
 
     Returns
     -------

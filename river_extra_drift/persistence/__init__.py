@@ -1,22 +1,21 @@
 """Saved models: versioned JSON that runs no code when it is loaded."""
 
+import contextlib
 import gzip
 import hashlib
+import io
 import json
 import os
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from .._core.files import replacing
+from . import streaming
 from .models import dump_model, load_model
 
 FORMAT = "river-extra-drift model"
 VERSION = 1
-
-
-def _canonical(model: Any) -> bytes:
-    return json.dumps(model, separators=(",", ":"), allow_nan=False).encode()
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -36,17 +35,25 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ...     load(pathlib.Path(folder, "model.json.gz")).predict_one({"a": 2.0})
     'yes'
     """
-    content = dumps(model, path)
-    with replacing(path) as temporary:
-        temporary.write_bytes(content)
+    with replacing(path) as temporary, open(temporary, "wb") as file:
+        write_model(model, file, path)
 
 
-def dumps(model: Any, path: str | os.PathLike[str]) -> bytes:
-    """What `save` would write to a file of this name."""
-    body = _canonical(dump_model(model))
-    head = {"format": FORMAT, "version": VERSION, "sha256": hashlib.sha256(body).hexdigest()}
-    content = b'%s, "model": %s}\n' % (json.dumps(head).encode()[:-1], body)
-    return gzip.compress(content, 1, mtime=0) if _is_zipped(path) else content
+def write_model(model: Any, file: IO[bytes], name: str | os.PathLike[str]) -> None:
+    """Write what `save` would to a file of this name, a piece at a time."""
+    checksum = hashlib.sha256()
+    with _unzipped(file, name, "wb") as plain:
+        head = json.dumps({"format": FORMAT, "version": VERSION})
+        plain.write(f'{head[:-1]}, "model": '.encode())
+        for piece in streaming.pieces(dump_model(model)):
+            checksum.update(piece)
+            plain.write(piece)
+        plain.write(f', "sha256": "{checksum.hexdigest()}"}}\n'.encode())
+
+
+def check_savable(model: Any) -> None:
+    """Refuse an untaught model that could not be saved once it has learnt."""
+    write_model(model, io.BytesIO(), "")
 
 
 def load(path: str | os.PathLike[str]) -> Any:
@@ -54,24 +61,34 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     A file that is truncated, edited, or from a newer release raises ValueError.
     """
-    return loads(Path(path).read_bytes(), path)
+    with open(path, "rb") as file:
+        return read_model(file, path)
 
 
-def loads(content: bytes, path: str | os.PathLike[str]) -> Any:
+def read_model(file: IO[bytes], name: str | os.PathLike[str]) -> Any:
     """What `load` would read from a file of this name."""
-    try:
-        document = json.loads(gzip.decompress(content) if _is_zipped(path) else content)
-    except (ValueError, EOFError, OSError, zlib.error, RecursionError) as error:
-        raise ValueError(f"{path} is truncated, or is not a saved model: {error}") from None
+    with streaming.scratch_file() as scratch:
+        try:
+            with _unzipped(file, name, "rb") as plain:
+                document = streaming.parse(plain, scratch)
+        except (ValueError, EOFError, gzip.BadGzipFile, zlib.error, RecursionError) as error:
+            raise ValueError(f"{name} is truncated, or is not a saved model: {error}") from None
+        return _build(document, name)
+
+
+def _build(document: Any, name: str | os.PathLike[str]) -> Any:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise ValueError(f"{path} is not a saved model")
+        raise ValueError(f"{name} is not a saved model")
     if document.get("version") != VERSION:
         raise ValueError(
-            f"{path} has format version {document.get('version')!r}, and this release reads up to"
+            f"{name} has format version {document.get('version')!r}, and this release reads up to"
             f" {VERSION}: upgrade to a newer river_extra_drift"
         )
     try:
-        if hashlib.sha256(_canonical(document["model"])).hexdigest() != document["sha256"]:
+        checksum = hashlib.sha256()
+        for piece in streaming.pieces(document["model"]):
+            checksum.update(piece)
+        if checksum.hexdigest() != document["sha256"]:
             raise ValueError("its checksum does not match")
         return load_model(document["model"])
     except (
@@ -83,8 +100,10 @@ def loads(content: bytes, path: str | os.PathLike[str]) -> Any:
         RecursionError,
     ) as error:
         cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
-        raise ValueError(f"{path} is damaged or was edited: {cause}") from None
+        raise ValueError(f"{name} is damaged or was edited: {cause}") from None
 
 
-def _is_zipped(path: str | os.PathLike[str]) -> bool:
-    return Path(path).suffix.lower() == ".gz"
+def _unzipped(file: IO[bytes], name: str | os.PathLike[str], mode: str) -> Any:
+    if Path(name).suffix.lower() != ".gz":
+        return contextlib.nullcontext(file)
+    return gzip.GzipFile("", mode, compresslevel=1, fileobj=file, mtime=0)

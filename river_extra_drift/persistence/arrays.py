@@ -1,12 +1,12 @@
 """A model's arrays as JSON. Kernels check no bounds, so loading checks every shape and index."""
 
-import base64
 from typing import Any
 
 import numpy as np
 
 from .._core import storage
 from .._kernels.common import Block
+from .streaming import ArrayText
 
 
 def _saved_parts(state: Any) -> dict[str, Any]:
@@ -23,11 +23,22 @@ def _layout(array: np.ndarray) -> dict[str, Any]:
     return {"shape": list(array.shape), "type": fields}
 
 
+def dump_array(array: np.ndarray) -> dict[str, Any]:
+    return _layout(array) | {"data": array}
+
+
+def fill_array(array: np.ndarray, saved: dict[str, Any], name: str) -> None:
+    text: ArrayText = saved["data"]
+    has_layout = all(saved[key] == value for key, value in _layout(array).items())
+    if not (has_layout and text.decode_into(array)):
+        raise ValueError(f"the array {name} has the wrong shape or type")
+
+
 def dump_state(state: Any) -> dict[str, Any]:
     return {
         path: part.bit_generator.state
         if isinstance(part, np.random.Generator)
-        else _layout(part) | {"data": base64.b64encode(part.tobytes()).decode()}
+        else dump_array(part)
         for path, part in _saved_parts(state).items()
     }
 
@@ -41,13 +52,7 @@ def fill_state(state: Any, blueprint: Any, saved: dict[str, Any]) -> None:
         if isinstance(part, np.random.Generator):
             part.bit_generator.state = saved[path]
             continue
-        data = base64.b64decode(saved[path]["data"], validate=True)
-        if (
-            any(saved[path][key] != value for key, value in _layout(part).items())
-            or len(data) != part.nbytes
-        ):
-            raise ValueError(f"the array {path} has the wrong shape or type")
-        part.reshape(-1).view(np.uint8)[:] = np.frombuffer(data, np.uint8)
+        fill_array(part, saved[path], path)
         _check_indices(path, part, blocks[path])
 
 

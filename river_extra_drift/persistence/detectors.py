@@ -55,7 +55,7 @@ def load_detector(saved: dict[str, Any]) -> Any:
         float(state[name])  # it must be a number
         setattr(detector, name, state[name])
     if kind == "ADWIN":
-        detector._helper.__setstate__(state["buckets"])
+        _set_buckets(detector, state["buckets"])
         if (
             bytes(detector._helper.__getstate__()) != state["buckets"]
             or detector.width != state["width"]
@@ -66,3 +66,13 @@ def load_detector(saved: dict[str, Any]) -> Any:
     elif state["mean"][1]:
         detector._x_mean.update(*state["mean"])
     return detector
+
+
+def _set_buckets(detector: Any, buckets: bytes) -> None:
+    try:
+        detector._helper.__setstate__(buckets)
+    except BaseException as error:
+        # A panic in River's Rust is no Exception, and its class cannot be imported.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise ValueError("this version of River's ADWIN does not read the saved buckets") from None

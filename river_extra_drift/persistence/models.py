@@ -18,6 +18,7 @@ from ..naive_bayes import NBCD, NaiveBayes
 from ..wrappers import Frozen, PerKey
 from .arrays import dump_state, fill_state
 from .detectors import dump_detector, load_detector
+from .provenance import dump_provenance, load_provenance
 from .values import from_plain, to_plain
 
 _CLASSES = {
@@ -38,6 +39,7 @@ _NESTED: dict[str, Any] = {"drift_detector": (dump_detector, load_detector)}
 
 
 def dump_model(model: Any) -> dict[str, Any]:
+    """The model as JSON's values, but for its arrays and a fleet's generator of models."""
     name = type(model).__name__
     if _CLASSES.get(name) is not type(model):
         raise TypeError(
@@ -50,17 +52,38 @@ def dump_model(model: Any) -> dict[str, Any]:
         is_nested = argument in _NESTED and value is not None
         arguments[argument] = _NESTED[argument][0](value) if is_nested else to_plain(value)
     saved: dict[str, Any] = {"class": name, "arguments": arguments}
+    if model.provenance is not None:
+        saved["provenance"] = dump_provenance(model.provenance)
     if isinstance(model, Frozen):
         return saved | {"rows_learnt": model._n_learnt}
     if isinstance(model, PerKey):
-        return saved | {"models": [[to_plain(k), dump_model(m)] for k, m in model.models.items()]}
+        return saved | {"models": ([to_plain(k), dump_model(m)] for k, m in model.models.items())}
     if isinstance(model, NBCD):
         saved["detectors"] = [dump_detector(detector) for detector in model._detectors]
     return saved | _dump_compiled(model)
 
 
 def have_same_arguments(first: Any, second: Any) -> bool:
-    return dump_model(first.clone()) == dump_model(second.clone())
+    """Whether two models were constructed alike, whatever random numbers they have drawn."""
+    return _construction(first) == _construction(second)
+
+
+def _construction(model: Any) -> tuple[type, dict[str, Any]]:
+    arguments = {}
+    for name in _ARGUMENTS.get(type(model).__name__, ()):
+        value = getattr(model, name)
+        if value is None:
+            continue
+        if name == "model":
+            value = _construction(value)
+        elif name == "drift_detector":
+            value = type(value), dump_detector(value)["arguments"]
+        elif name in ("categorical", "labels"):
+            value = set(value)
+        elif name == "cuts":
+            value = {feature: list(points) for feature, points in value.items()}
+        arguments[name] = value
+    return type(model), arguments
 
 
 def load_model(saved: dict[str, Any]) -> Any:
@@ -76,7 +99,7 @@ def load_model(saved: dict[str, Any]) -> Any:
         check_count("rows_learnt", saved["rows_learnt"], 0, model.n_rows)
         model._n_learnt = saved["rows_learnt"]
     elif isinstance(model, PerKey):
-        model.models = {from_plain(key): load_model(own) for key, own in saved["models"]}
+        model._adopt({from_plain(key): load_model(own) for key, own in saved["models"]})
     else:
         _load_compiled(model, saved)
     if isinstance(model, NBCD):
@@ -86,6 +109,8 @@ def load_model(saved: dict[str, Any]) -> Any:
             != (model.drift_detector is not None) * model._schema.sizes.columns
         ):
             raise ValueError("the detectors do not match the features")
+    if "provenance" in saved:
+        model.provenance = load_provenance(saved["provenance"])
     return model
 
 
@@ -130,7 +155,7 @@ def _load_compiled(model: CompiledClassifier, saved: dict[str, Any]) -> None:
     for name, size, spare in zip(Sizes._fields, sizes, room, strict=True):
         check_count(f"the room for {name}", spare, size, size + size // 4)
     model._make_room(room, is_discrete)
-    fill_state(model._state, model._checked_blueprint(sizes, is_discrete), saved["state"])
+    fill_state(model._state, model._blueprint_at(sizes, is_discrete), saved["state"])
     model._connect()
     storage.write_index(model._state.index, schema, model.classes, from_scratch=True)
 

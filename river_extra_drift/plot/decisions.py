@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core.arguments import check_count
 from .._core.extras import require
-from .._core.replay import row_options
+from .._core.routing import Router
 from .._core.values import BOOLEAN_TYPES, DATE_TYPES, in_sorted_order, is_missing, is_number
 from . import style
 from .style import Axes, Rows
@@ -86,7 +86,7 @@ class _Plane:
     def _ask(self, model: Any, x: dict[Any, Any], t: Any) -> dict[Any, float]:
         if self.time is not None and t is not None:
             return model.predict_proba_one({self.time: t} | x)
-        return model.predict_proba_one(x, **row_options(model, t))
+        return model.predict_proba_one(x, **Router(model).keywords("predict_proba_one", t))
 
     def draw(self, ax: Axes, model: Any, rows: list[Any], t: Any, legend: bool) -> int:
         """Draw one map, and return the number of rows that the model gets wrong."""

@@ -1,5 +1,11 @@
-"""Users' files as batches. DuckDB reads them, once to learn the columns and once for the rows."""
+"""Users' files as batches.
 
-from .table import Chunk, Layout, Table
+A file's cells become text (`formats`, `source`), its columns get roles (`roles`), one pass settles
+what each column holds (`layout`, with `columns` and `dates`), and another converts and sorts the
+rows (`table`).
+"""
 
-__all__ = ["Chunk", "Layout", "Table"]
+from .roles import Options, Saved
+from .table import Chunk, Table
+
+__all__ = ["Chunk", "Options", "Saved", "Table"]

@@ -1,96 +1,109 @@
-"""How the text of one cell becomes a number, a time or a category. Most of it is SQL."""
+"""How the text of a cell becomes a number, a category or a gap."""
 
+import contextlib
+import math
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from .source import quoted
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+NULL = pa.scalar(None, pa.string())
 MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "<na>", "\\n", "?")
 # Among text, "none" or "-" may well be a category, so these count only among numbers and times.
-MISSING_NUMBERS = ("none", "nil", "missing", "-", "--", "–", "—", ".")
-SPREADSHEET_ERRORS = ("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+MISSING_NUMBERS = (
+    *("none", "nil", "missing", "-", "--", "–", "—", "."),
+    *("#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"),
+)
 _BLANKS = " \t\r\n\u00a0\u202f\u200b\ufeff"
-_GROUPERS = " \u00a0\u202f'’"
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
-# Each day-first spelling with a slash or dash has a month-first rival.
-DAYS = (
-    *("%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y"),
-    *(f"%{a}{mark}%{b}{mark}%{year}" for mark in "/-" for year in "Yy" for a, b in ("dm", "md")),
-    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
-)
-ISO = "ISO 8601"
-LOOKS_LIKE_DATE = (
-    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2}"
-    r"|\d\d?[ -][A-Za-z]{3,9}[ -](\d\d){1,2}|[A-Za-z]{3,9} \d\d?,? \d{4})([ T]\d.*)?"
-)
-HAS_ZONE = r".*:\d\d(\.\d+)? ?(Z|UTC|[+-]\d\d(:?\d\d)?)"
-LOOKS_LIKE_QUANTITY = r"[$€£<>]? ?[+-]?\d[\d.,]* ?[\pL%°$€£/²³]{0,6}"
-
-
-def _unless_among(text: str, markers: Sequence[str]) -> str:
-    listed = ", ".join(quoted(marker.lower()) for marker in markers)
-    return f"CASE WHEN lower({text}) IN ({listed}) THEN NULL ELSE {text} END"
-
-
-def trimmed(cell: str) -> str:
-    # Nearly every cell needs nothing, and these two checks are far quicker than the cure.
-    is_clean = f"strlen({cell}) = length({cell}) AND {cell} >= '!' AND NOT suffix({cell}, ' ')"
-    return (
-        f"CASE WHEN {is_clean} THEN {cell} ELSE nfc_normalize(trim({cell}, {quoted(_BLANKS)})) END"
+_GROUPERS = {".": " \u00a0\u202f'’,", ",": " \u00a0\u202f'’."}
+_NUMBERS = {
+    decimal: re.compile(
+        rf"[+\-−]?(?=[{decimal}]?\d)([1-9]\d{{0,2}}([{groupers}]\d{{3}})+|\d*)([{decimal}]\d*)?"
+        r"([eE][+-]?\d+)?|[+-]?(?i:inf|infinity|nan)",
+        re.ASCII,
     )
-
-
-def as_text(cell: str, markers: Sequence[str]) -> str:
-    return _unless_among(cell, (*MISSING, *markers))
-
-
-def as_value(cell: str, markers: Sequence[str]) -> str:
-    """The cell if it should hold a number or a time, or NULL if it marks a missing one."""
-    return _unless_among(cell, (*MISSING, *MISSING_NUMBERS, *SPREADSHEET_ERRORS, *markers))
-
-
-def matches(cell: str, pattern: str) -> str:
-    return f"regexp_full_match({cell}, {quoted(pattern)})"
-
-
-def as_number(cell: str, decimal: str) -> str:
-    """The number, with this decimal mark and any grouping of thousands, or NULL."""
-    groupers = _GROUPERS + (",", ".")[decimal == ","]
-    whole = rf"[1-9]\d{{0,2}}([{groupers}]\d{{3}})+"
-    pattern = rf"[+\-−]?({whole}|\d*)([{decimal}]\d*)?([eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
-    plain = f"translate({cell}, {quoted(decimal + '−' + groupers)}, '.-')"
-    spelled = f"CASE WHEN {matches(cell, pattern)} THEN try_cast({plain} AS DOUBLE) END"
-    if decimal == ",":
-        return spelled
-    # DuckDB would also read 1_2 as twelve.
-    quick = f"CASE WHEN NOT contains({cell}, '_') THEN try_cast({cell} AS DOUBLE) END"
-    return f"coalesce({quick}, {spelled})"
-
-
-def as_time(cell: str, spelling: str) -> str:
-    """Microseconds since 1970, or NULL."""
-    if spelling == ISO:
-        parsed = (
-            f"CASE WHEN {matches(cell, r'[0-9]{4}-.*')} THEN try_cast({cell} AS TIMESTAMPTZ) END"
-        )
-    elif spelling in DAYS:
-        spellings = ", ".join(quoted(spelling + clock) for clock in _CLOCKS)
-        parsed = f"try_strptime({cell}, [{spellings}])"
-    else:
-        parsed = f"try_strptime({cell}, {quoted(spelling)})"
-    # %Y would take a year of two digits for one in antiquity.
-    return f"nullif(greatest(coalesce(epoch_us({parsed}), {-(2**55)}), {-(2**55)}), {-(2**55)})"
-
-
+    for decimal, groupers in _GROUPERS.items()
+}
+_PLAIN = {d: str.maketrans(f"{d}−", ".-", groupers) for d, groupers in _GROUPERS.items()}
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]{0,30}))(?:[.,]0{1,2})?")
 
 
-def to_category(text: str | None) -> Any:
-    return text and {"true": True, "false": False}.get(text.lower(), text)
+def trimmed(cells: Any) -> Any:
+    return pc.utf8_trim(cells, _BLANKS)
 
 
-def to_label(text: str | None) -> Any:
-    """A label or key. The rule looks at this cell alone, so that all files agree."""
-    whole = _WHOLE.fullmatch(text or "")
+def marks_missing_number(text: str) -> bool:
+    return text.lower() in MISSING or text.lower() in MISSING_NUMBERS
+
+
+def gap_marks(user_marks: Iterable[str]) -> Any:
+    """All that marks a gap among numbers or times."""
+    return pa.array([*MISSING, *MISSING_NUMBERS, *(mark.strip().lower() for mark in user_marks)])
+
+
+def as_values(cells: Any, marks: Any) -> Any:
+    """The cells that should hold numbers or times, with null for the `gap_marks`."""
+    cells = trimmed(cells)
+    return pc.if_else(pc.is_in(pc.utf8_lower(cells), marks), NULL, cells)
+
+
+def to_number(text: str, decimal: str) -> float | None:
+    """The number, with this decimal mark and any grouping of thousands."""
+    if text[:1] + text[-1:] == "()" and text[1] not in "+-−(":  # as accountants write a loss
+        text = f"-{text[1:-1]}"
+    return float(text.translate(_PLAIN[decimal])) if _NUMBERS[decimal].fullmatch(text) else None
+
+
+def is_number(text: str) -> bool:
+    return to_number(text, ".") is not None or to_number(text, ",") is not None
+
+
+def plain_numbers(cells: Any, decimal: str) -> np.ndarray | None:
+    """The numbers if Arrow can read them all as they stand, which is far quicker."""
+    if decimal == ",":
+        if pc.match_substring(cells, ".").true_count:
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    with contextlib.suppress(pa.ArrowInvalid):
+        cells[:16].cast(pa.float64())  # failing is slow, so a few cells are tried first
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return None
+
+
+def to_numbers(values: Any, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """The values as numbers, with NaN for a gap, and which of them are no numbers."""
+    if (numbers := plain_numbers(values, decimal)) is not None:
+        return numbers, np.zeros(len(numbers), bool)
+    found = convert_distinct(values, lambda text: to_number(text, decimal), gap=math.nan)
+    return found.astype(float), np.equal(found, np.array(None))
+
+
+def convert_distinct(cells: Any, convert: Callable[[str], Any], gap: Any = None) -> np.ndarray:
+    """The cells as Python objects. Each distinct text is converted once."""
+    encoded = cells.dictionary_encode()
+    values = np.fromiter([*map(convert, encoded.dictionary.to_pylist()), gap], object)
+    return values[encoded.indices.fill_null(-1).to_numpy()]
+
+
+def first_cell(numbers: np.ndarray, cells: Any, is_chosen: np.ndarray) -> tuple[int, str] | None:
+    """The row number and the text of the first chosen cell, for a message."""
+    place = int(is_chosen.argmax())
+    return (int(numbers[place]), cells[place].as_py()) if is_chosen[place] else None
+
+
+def clean_text(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip(_BLANKS))
+
+
+def to_category(text: str) -> Any:
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def to_label(text: str) -> Any:
+    """A label, key or id. The rule looks at this cell alone, so that all files agree."""
+    whole = _WHOLE.fullmatch(text)
     return int(whole[1]) if whole else to_category(text)

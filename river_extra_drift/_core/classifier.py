@@ -1,0 +1,118 @@
+"""The base of all this package's classifiers: the batch methods, and what has been learnt."""
+
+import abc
+import copy
+from collections.abc import Collection, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from river import base
+
+from .batch import Batch, Predictions
+from .budget import Budget
+from .replay import Plan, plan_row_by_row
+from .values import in_sorted_order, show_all
+
+if TYPE_CHECKING:
+    from ..provenance import Provenance
+    from .compiled import CompiledClassifier
+
+
+def plan(model: Any, batch: Batch, events: np.ndarray, **kwargs: Any) -> Plan:
+    """Replay in compiled code where the model is one of ours."""
+    if isinstance(model, BatchClassifier) and not kwargs:
+        return model._plan(batch, events)
+    return plan_row_by_row(model, batch, events, **kwargs)
+
+
+class BatchClassifier(base.Classifier):
+    """A classifier whose mini-batch methods give exactly what its row methods would."""
+
+    # What the command or a Dask run notes of the files that taught it. It is saved with the model.
+    provenance: "Provenance | None" = None
+
+    @abc.abstractmethod
+    def _plan(self, batch: Batch, events: np.ndarray) -> Plan: ...
+
+    @abc.abstractmethod
+    def _learners(self) -> Iterator["CompiledClassifier"]:
+        """The models of this package that hold what has been learnt."""
+
+    @abc.abstractmethod
+    def _role_columns(self) -> list[Any]:
+        """The columns that are no features: the time, and any keys."""
+
+    @abc.abstractmethod
+    def _join(self, labels: Collection[Any] | None, budget: Budget | None) -> None:
+        """Become part of a wrapper, with the labels that it allows and its fleet's memory."""
+
+    @property
+    def _n_bytes(self) -> int:
+        return sum(learner._n_bytes for learner in self._learners())
+
+    @property
+    def all_classes(self) -> list[Any]:
+        """The labels learnt so far, under any key of a fleet, in sorted order."""
+        return in_sorted_order({k: None for learner in self._learners() for k in learner._classes})
+
+    @property
+    def features(self) -> dict[Any, list[Any] | None]:
+        """The features learnt so far: each one's categories, or None where it holds numbers."""
+        found: dict[Any, Any] = {}
+        for schema in (learner._schema for learner in self._learners()):
+            for name in schema.columns:
+                found.setdefault(name, None)
+                if schema.takes_categories(name, None):
+                    found[name] = found[name] or {}
+                    found[name].update(schema.tables[name])
+        return {name: table and list(table) for name, table in found.items()}
+
+    @property
+    def last_time(self) -> Any:
+        """The time of the last row learnt, or the latest such in a fleet. None if none had one."""
+        clocks = [learner._clock for learner in self._learners() if learner._clock.has_times]
+        latest = max(clocks, key=lambda clock: clock.now, default=None)
+        return latest and latest.to_user_time(latest.now)
+
+    def learn_many(self, X: Any, y: Any, t: Any = None, w: Any = None, **kwargs: Any) -> None:
+        """Learn the rows of `X` in order. If one is refused, none is learnt.
+
+        `X` is a pandas or polars frame, or an array, whose columns are named 0, 1, and so on.
+        `t` and `w` are one value, or one for each row.
+        """
+        if y is None:
+            raise TypeError("learn_many needs the labels y")
+        batch = Batch.read(X, y, t, w)
+        plan(self, batch, ~np.arange(batch.n_rows), **kwargs).run()
+
+    def _predict_batch(self, batch: Batch, **kwargs: Any) -> Predictions:
+        given = batch.columns.keys() - self._role_columns()
+        knows_none = (given.isdisjoint(learner._schema.columns) for learner in self._learners())
+        if given and all(knows_none) and self.features:
+            raise ValueError(
+                f"X has none of the model's features, {show_all(self.features)}: its columns are"
+                f" {show_all(batch.columns)}"
+            )
+        return plan(self, batch, np.arange(batch.n_rows), **kwargs).run()
+
+    def predict_proba_many(self, X: Any, t: Any = None, **kwargs: Any) -> Any:
+        """One column of probabilities a class, in sorted order, as a frame or array like `X`."""
+        batch = Batch.read(X, t=t)
+        return self._predict_batch(batch, **kwargs).probabilities_like(batch)
+
+    def predict_many(self, X: Any, t: Any = None, **kwargs: Any) -> Any:
+        """Each row's likeliest label, as a series or array like `X`."""
+        batch = Batch.read(X, t=t)
+        return self._predict_batch(batch, **kwargs).labels_like(batch)
+
+    def clone(self, new_params: Any = None, include_attributes: bool = False) -> Any:
+        """A fresh model with the same arguments, or with `include_attributes` a taught one."""
+        if not include_attributes:
+            return super().clone(new_params)
+        if new_params:
+            raise ValueError("a taught model's arguments cannot be changed: clone it afresh")
+        return copy.deepcopy(self)
+
+    def __copy__(self) -> Any:
+        # Two models that shared their arrays would corrupt each other as soon as one learnt.
+        return copy.deepcopy(self)

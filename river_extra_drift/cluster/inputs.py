@@ -1,0 +1,82 @@
+"""A fleet's rows as a Dask frame whose labels and keys have one type in every partition."""
+
+import glob
+from typing import Any
+
+from .._core.batch import factorise, read_column
+from .._core.extras import require
+from .._core.labels import Vocabulary
+from .._core.values import is_number, show, show_all
+from ..provenance import Reading
+from ..wrappers import PerKey, allowed_labels
+
+
+def read_rows(data: Any) -> Any:
+    frames = require("dask.dataframe")
+    if isinstance(data, frames.DataFrame):
+        return data
+    if isinstance(data, (list, tuple)):
+        return frames.read_parquet(data, dtype_backend="numpy_nullable")
+    files, root = require("fsspec").url_to_fs(str(data))
+    if not files.exists(root):  # a pattern
+        return frames.read_parquet(files.unstrip_protocol(root), dtype_backend="numpy_nullable")
+    return _read_folder(files, root)
+
+
+def _read_folder(files: Any, root: str) -> Any:
+    """Folders such as "day=1" are columns only below the one that was named."""
+    return require("dask.dataframe").read_parquet(
+        glob.escape(root),
+        filesystem=files,
+        dtype_backend="numpy_nullable",
+        dataset={"partition_base_dir": root},
+    )
+
+
+def _distinct(column: Any) -> list[Any]:
+    return factorise(read_column(column.drop_duplicates()), f"column {column.name!r}")[0]
+
+
+def find_distinct(client: Any, data: Any, names: list[Any]) -> list[list[Any]]:
+    """The values of each of these columns. Whole floats are integers in a file with gaps."""
+    delayed = require("dask").delayed(_distinct)
+    parts = [[*map(delayed, data[name].to_delayed())] for name in names]
+    found = []
+    for own in client.compute(parts, sync=True):
+        values = list(dict.fromkeys(value for part in own for value in part))
+        is_whole = all(is_number(v) and not isinstance(v, bool) and v == int(v) for v in values)
+        found.append([*map(int, values)] if is_whole else values)
+    return found
+
+
+def common_type(name: Any, values: list[Any]) -> Any:
+    """A pandas type that holds these values and gaps."""
+    pandas = require("pandas")
+    kind = pandas.api.types.infer_dtype(values)
+    if kind.startswith("mixed") and kind != "mixed-integer-float":
+        examples = {type(value): show(value) for value in values}.values()
+        raise ValueError(f"column {name!r} mixes types, such as {' and '.join(examples)}")
+    return pandas.array(values).dtype if values else "string"
+
+
+def check_same_columns(earlier: Reading, now: Reading) -> None:
+    if earlier.id != now.id:
+        raise ValueError(f"the earlier run had id={earlier.id!r}, and this one has {now.id!r}")
+    if earlier.target in now.features:
+        raise ValueError(f"the earlier run's target, {earlier.target!r}, would now be a feature")
+    if earlier.features and set(earlier.features).isdisjoint(now.features):
+        raise ValueError(
+            f"the rows have none of the models' features, {show_all(earlier.features)}, but"
+            f" {show_all(now.features)}"
+        )
+
+
+def check_against(earlier: PerKey, labels: list[Any], keys: list[Any]) -> None:
+    """Refuse labels and keys that would be new to the models only by a slip or by their type."""
+    Vocabulary(allowed_labels(earlier), earlier.all_classes).check(labels)
+    old = next((key for key in earlier.models if key is not None), None)
+    if old is not None and keys and isinstance(old, str) != isinstance(keys[0], str):
+        raise ValueError(
+            f"the keys in column {earlier.key!r} were such as {show(old)}, and are now such as"
+            f" {show(keys[0])}: give the column one type"
+        )

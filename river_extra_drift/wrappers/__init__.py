@@ -1,0 +1,7 @@
+"""Classifiers that hold other classifiers."""
+
+from .base import allowed_labels, innermost
+from .frozen import Frozen
+from .per_key import PerKey
+
+__all__ = ["Frozen", "PerKey", "allowed_labels", "innermost"]
