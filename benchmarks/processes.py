@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pandas as pd
@@ -94,25 +95,27 @@ def saving(folder: Path) -> None:
 
 
 def command(folder: Path) -> None:
-    lines = []
-    for n_rows in (1000, 200_000, 2_000_000):
-        (X, y), path = gaussian_arrays(10, 2, n_rows), folder / "rows.csv"
-        pd.DataFrame(X).round(5).assign(y=y).to_csv(path, index=False)
-        arguments = folder, COMMAND, "evaluate", path, "--model", "NBCD", "--delay", 100
-        own, peer = (
-            best_time(lambda a=a: run(*a), 1) for a in (arguments, (folder, RIVER_LOOP, path))
-        )
-        lines.append(
-            [f"{n_rows:,}", f"{own:.1f} s", times(peer / own), f"{run(*arguments):.0f} MB"]
-        )
+    lines, path, model = [], folder / "rows.csv", folder / "model.json"
+
+    def measure(code: str, *arguments: object) -> tuple[float, float]:
+        start = time.perf_counter()
+        megabytes = run(folder, code, *arguments)
+        return time.perf_counter() - start, megabytes
+
+    for n_rows in (1000, 1000, 200_000, 2_000_000):  # the first run compiles
+        X, y = gaussian_arrays(10, 2, n_rows)
+        table = pd.DataFrame(X).round(5).assign(y=y)
+        table.to_csv(path, index=False)
+        peer, _ = measure(RIVER_LOOP, path)
+        found = [measure(COMMAND, "evaluate", path, "--model", "NBCD", "--delay", 100)]
+        table.sample(frac=1, random_state=0).to_csv(path, index_label="t")
+        model.unlink(missing_ok=True)
+        lesson = "learn", path, model, "--time", "t", "--model", "NBCD"
+        found += [measure(COMMAND, *lesson), measure(COMMAND, "predict", path, model)]
+        cells = (f"{own:.1f} s, {times(peer / own)}, {size:.0f} MB" for own, size in found)
+        lines.append([f"{n_rows:,}", *cells])
     print_table(
-        [
-            "evaluate with NBCD: rows of 10 features",
-            "Time",
-            "To River's iter_csv and tree",
-            "Peak memory",
-        ],
-        lines,
+        ["Rows of 10 features", "evaluate", "learn, from shuffled rows", "predict"], lines[1:]
     )
 
 

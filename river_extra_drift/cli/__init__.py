@@ -1,5 +1,6 @@
 """The `river-extra-drift` command."""
 
+import os
 import sys
 
 from .._core.extras import CLI_PACKAGES, require
@@ -8,6 +9,8 @@ from .._core.text import printable
 
 def main() -> None:
     """Run the command. A mistake gets one line on standard error and a non-zero status."""
+    # Arrow's own allocator reserves a gigabyte at once, which a cap on memory counts.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         click, *_ = map(require, CLI_PACKAGES)
     except ImportError as error:
@@ -26,5 +29,7 @@ def main() -> None:
     except click.ClickException as error:
         print(f"Error: {printable(error.format_message())}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        sys.exit("Error: there is not enough memory")
     except (ValueError, TypeError, OSError, ImportError) as error:
         sys.exit(f"Error: {printable(error)}")

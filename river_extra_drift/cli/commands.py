@@ -161,9 +161,7 @@ def learn(
 def predict(file: Path, path: Path, **layout: Any) -> None:
     """Write the saved MODEL's prediction for each row of FILE to standard output, as CSV."""
     model = load(path)
-    if not (classes := model.all_classes):
+    if not model.all_classes:
         raise ValueError(f"{path} has not learnt any row")
     table = Table(file, Options(**layout), Saved.of(model), has_target=False)
-    writer = output.PredictionWriter(sys.stdout, table.copied, classes)
-    for chunk, predictions in saved_model.predict(model, table):
-        writer.write(chunk, predictions)
+    saved_model.predict(model, table, sys.stdout)

@@ -12,11 +12,11 @@ import tqdm
 from .._core.batch import Predictions
 from .._core.files import replacing
 from .._core.text import format_table, printable
-from .._core.values import is_missing
 from .contest import Entrant
 from .reading import Chunk
 from .reading.cells import is_number
 
+_FORMULA_STARTS = tuple("=+-@\t\r\n")
 _SKIPPED = {
     "no_label": "with no label",
     "already_learnt": "already learnt",
@@ -87,11 +87,9 @@ def write_plot(path: Path, entrants: Sequence[Entrant], bayes_error: float | Non
 
 def _as_cell(value: Any) -> Any:
     """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
-    if is_missing(value):
-        return ""
-    if isinstance(value, (int, float)) or is_number(str(value)):
-        return value
-    return f"'{value}" if str(value).lstrip(" ")[:1] in tuple("=+-@\t\r\n") else value
+    if isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS):
+        return value if is_number(value) else f"'{value}"
+    return value
 
 
 class PredictionWriter:

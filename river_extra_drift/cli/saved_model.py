@@ -3,12 +3,13 @@
 import dataclasses
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
-from .._core.batch import Batch, Predictions, read_times
+from .._core.batch import Batch, read_times
 from .._core.classifier import plan
+from .._core.clock import check_same_kind, read_time
 from .._core.labels import Vocabulary
 from ..persistence import check_savable, load, save
 from ..persistence.models import have_same_arguments
@@ -104,9 +105,11 @@ def learn(
     return model, description, counts
 
 
-def predict(model: Any, table: Table) -> Iterator[tuple[Chunk, Predictions]]:
+def predict(model: Any, table: Table, file: TextIO) -> None:
+    check_same_kind(read_time(model.last_time)[1], table.layout.time_kind)
     output.say_how_it_was_read(table.describe())
+    writer = output.PredictionWriter(file, table.copied, model.all_classes)
     with output.progress(table.n_rows) as bar:
         for chunk, batch in _batches(model, table):
-            yield chunk, plan(model, batch, np.arange(batch.n_rows)).run()
+            writer.write(chunk, plan(model, batch, np.arange(batch.n_rows)).run())
             bar.update(batch.n_rows)

@@ -76,7 +76,8 @@ def as_workbook(frame=DATA, title=False, other_sheet=None):
     for row in frame.astype(object).where(frame.notna(), None).itertuples(index=False):
         book.active.append(row)
     if other_sheet:
-        book.create_sheet(other_sheet).append(["a note"])
+        book.copy_worksheet(book.active).title = other_sheet
+    book.create_sheet("Read me", 0).append(["a note"])
     book.create_sheet("empty")
     book.save(content := io.BytesIO())
     return content.getvalue()

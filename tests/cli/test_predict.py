@@ -111,3 +111,9 @@ def test_renamed_or_missing_features_are_refused(run):
     expected = red.load("m.json").predict_many(DATA.drop(columns=["heat", "state"]))
     found = predictions(run, fewer, "--drop", "heat")
     assert [row["prediction"] for row in found] == expected.tolist()
+
+
+def test_another_kind_of_time_is_refused_before_any_line(run):
+    learn(run, "clean.csv", "--time", "time", *NBCD)
+    counted = write("a.csv", as_csv(DATA.assign(time=range(300))))
+    assert "cannot be mixed with numbers" in refusal(run, "predict", counted, "m.json")

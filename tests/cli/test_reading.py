@@ -209,8 +209,8 @@ def test_standard_input_and_pipes(run):
 
 
 def test_a_workbook_with_two_sheets_asks_once(run):
-    write("a.xlsx", as_workbook(other_sheet="notes"))
-    assert "'Sheet', 'notes', with --sheet" in refusal(run, "learn", "a.xlsx", "m.json", *LESSON)
+    write("a.xlsx", as_workbook(other_sheet="April"))
+    assert "'Sheet', 'April', with --sheet" in refusal(run, "learn", "a.xlsx", "m.json", *LESSON)
     learn(run, "a.xlsx", *LESSON, "--sheet", "Sheet")
     assert len(predictions(run, "a.xlsx")) == len(DATA)
 

@@ -101,12 +101,13 @@ def _below_header(found: header.Header, rows: Iterator[list[Any]], **facts: Any)
 
 @contextlib.contextmanager
 def read_csv(source: Input) -> Iterator[Grid]:
-    csv.field_size_limit(MAX_CELL_LENGTH)
     text = source.text()
     head = list(itertools.islice(text, _HEAD_LINES))
     if any("\0" in line for line in head):
         raise ValueError("it is not text, or needs --encoding, such as utf-16-le")
+    csv.field_size_limit(2**31 - 1)  # under a wrong delimiter, whole lines are one cell
     delimiter, found = header.find_in_lines(head)
+    csv.field_size_limit(MAX_CELL_LENGTH)
     rows = csv.reader(
         itertools.chain(head, text), delimiter=delimiter, skipinitialspace=True, strict=True
     )
@@ -119,7 +120,9 @@ def read_workbook(source: Input) -> Iterator[Grid]:
         open_sheet = functools.partial(book.get_sheet_by_name, load_merged_cells=False)
         sheet = source.sheet or source.usual_sheet
         if source.sheet is None and sheet not in book.sheet_names:
-            used = [name for name in book.sheet_names if open_sheet(name).height]
+            # A sheet of one row or one column is a note, unless there is nothing else.
+            sizes = {s.name: min(s.height, s.width, 2) for s in map(open_sheet, book.sheet_names)}
+            used = [name for name, size in sizes.items() if size == max(sizes.values())]
             if len(used) != 1:
                 raise ValueError(f"choose one of its sheets, {show_all(used)}, with --sheet")
             [sheet] = used
@@ -164,14 +167,20 @@ def read_json(source: Input) -> Iterator[Grid]:
         def records() -> Iterator[dict[str, Any]]:
             pattern = quoted(glob.escape(str(copy)))
             connection.execute(f"SELECT json FROM read_json_objects({pattern}, format = 'auto')")
-            while found := connection.fetchmany(1024):
-                yield from (decode(content or "null") for (content,) in found)
+            found = itertools.chain.from_iterable(iter(lambda: connection.fetchmany(1024), []))
+            for number, (content,) in enumerate(found, 1):
+                try:
+                    record = decode(content or "null")
+                except (ValueError, RecursionError) as error:
+                    raise ValueError(f"row {number:,} is not JSON: {error}") from None
+                if not isinstance(record, dict):
+                    raise ValueError(f"row {number:,} is not an object of names and values")
+                yield record
 
         counts: collections.Counter[str] = collections.Counter()
         n_rows = 0
-        for n_rows, record in enumerate(records(), 1):
-            if not isinstance(record, dict):
-                raise ValueError(f"row {n_rows:,} is not an object of names and values")
+        for record in records():
+            n_rows += 1
             counts.update(record.keys())
         optional = frozenset(place for place, n in enumerate(counts.values()) if n < n_rows)
         rows = ([_as_text(record.get(name)) for name in counts] for record in records())
