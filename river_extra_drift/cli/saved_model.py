@@ -13,7 +13,7 @@ from .._core.clock import check_same_kind, read_time
 from .._core.labels import Vocabulary
 from ..persistence import check_savable, load, save
 from ..persistence.models import have_same_arguments
-from ..provenance import Provenance, Verdict, ledger_for, mark_rows, tally
+from ..provenance import DoubtfulRows, Provenance, Verdict, ledger_for, mark_rows, tally
 from ..wrappers import PerKey, allowed_labels, innermost
 from . import output
 from .models import COMPARED, Builder
@@ -89,8 +89,11 @@ def learn(
     ledger = ledger_for(model, table.roles.all_features, table.layout.time_kind)
     ledger = dataclasses.replace(ledger, span=span or ledger.span)
     verdicts = np.empty(0, np.int8)
-    if table.n_filled:
-        verdicts = ledger.sift(_marks(model, table, ledger.columns), table.last_time, as_new)
+    try:
+        if table.n_filled:
+            verdicts = ledger.sift(_marks(model, table, ledger.columns), table.last_time, as_new)
+    except DoubtfulRows as doubt:
+        raise ValueError(f"{doubt}, or pass --as-new if the rows are new") from None
     output.say_how_it_was_read(description := table.describe())
     is_new, reading = verdicts == Verdict.LEARNT, table.layout.reading()
     with output.progress(table.n_filled) as bar:

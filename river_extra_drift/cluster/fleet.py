@@ -18,7 +18,16 @@ from .._core.values import is_number
 from ..persistence import check_savable
 from ..persistence.models import have_same_arguments
 from ..progressive import progressive_events
-from ..provenance import Provenance, Reading, RepeatedId, Verdict, ledger_for, mark_rows, tally
+from ..provenance import (
+    DoubtfulRows,
+    Provenance,
+    Reading,
+    RepeatedId,
+    Verdict,
+    ledger_for,
+    mark_rows,
+    tally,
+)
 from ..wrappers import PerKey, innermost
 from . import inputs
 from .folders import RunFolder
@@ -36,6 +45,7 @@ class _Job:
     resume: RunFolder | None
     n_buckets: int
     n_earlier_buckets: int
+    as_new: bool
 
 
 def _bucket_of(key: Any, n_buckets: int) -> int:
@@ -65,7 +75,7 @@ def _starting_fleet(bucket: int, job: _Job) -> PerKey:
     return fleet
 
 
-def _sift(fleet: PerKey, rows: Any, batch: Batch, reading: Reading) -> np.ndarray:
+def _sift(fleet: PerKey, rows: Any, batch: Batch, reading: Reading, as_new: bool) -> np.ndarray:
     """Each row's verdict. The fleet's ledger takes in those that are to be learnt."""
     times, kind = read_times(read_column(rows[reading.time]))
     ledger = ledger_for(fleet, reading.features, kind)
@@ -73,7 +83,9 @@ def _sift(fleet: PerKey, rows: Any, batch: Batch, reading: Reading) -> np.ndarra
     marks = mark_rows(batch, ledger.columns, times, ids, batch.columns[fleet.key], fleet.models)
     fleet.provenance = Provenance(reading, ledger)
     try:
-        return ledger.sift([marks], times[-1]) if len(rows) else np.empty(0, np.int8)
+        return ledger.sift([marks], times[-1], as_new) if len(rows) else np.empty(0, np.int8)
+    except DoubtfulRows as doubt:
+        raise ValueError(f"{doubt}, or pass as_new=True if the rows are new") from None
     except RepeatedId as error:
         repeated = rows[reading.id].iloc[error.args[0] - 1]
         raise ValueError(f"two different rows have the id {repeated!r}") from None
@@ -88,7 +100,7 @@ def _run_bucket(rows: Any, bucket: int, job: _Job) -> dict[str, int]:
     has_time = innermost(fleet).time == time
     X = rows[[fleet.key, *reading.features, *([time] if has_time else [])]]
     batch = Batch.read(X, rows[target], None if has_time else rows[time])
-    verdicts = _sift(fleet, rows, batch, reading)
+    verdicts = _sift(fleet, rows, batch, reading, job.as_new)
     # A row that may have been learnt is not predicted either: its label would be no secret.
     is_played = (verdicts == Verdict.LEARNT) | (verdicts == Verdict.NO_LABEL)
     events = progressive_events(batch, job.delay, rows[time])
@@ -112,6 +124,7 @@ def run_fleet(
     resume: Any = None,
     n_buckets: int | None = None,
     id: Any = None,
+    as_new: bool = False,
 ) -> Any:
     """Test, then train, one model for each key on a Dask cluster, each key's rows in time order.
 
@@ -142,6 +155,8 @@ def run_fleet(
     id
         The column that names a row, and is no feature. Without it, a row is known again by its
         time, its key and its values.
+    as_new
+        Whether to learn every labelled row, also those that seem learnt or too old.
 
     Returns
     -------
@@ -178,7 +193,7 @@ def run_fleet(
         model.key: inputs.common_type(model.key, keys),
     }
 
-    job = _Job(model, reading, types, delay, output, resume, n_buckets, n_earlier_buckets)
+    job = _Job(model, reading, types, delay, output, resume, n_buckets, n_earlier_buckets, as_new)
     with client.as_current():
         dealt = data.map_partitions(_deal, job, meta=_deal(data._meta, job))
         buckets = dealt.set_index(_BUCKET, divisions=[*range(n_buckets), n_buckets]).to_delayed()

@@ -5,11 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.clock import check_same_kind, read_time
+from .._core.clock import NUMBER, check_same_kind, read_time
 from .ledger import Ledger, RepeatedId, Verdict, tally
 from .marks import mark_rows
+from .pairing import DoubtfulRows
 
 __all__ = [
+    "DoubtfulRows",
     "Ledger",
     "Provenance",
     "Reading",
@@ -48,14 +50,18 @@ class Provenance:
 
 def ledger_for(model: Any, features: Sequence[Any], time_kind: str | None) -> Ledger:
     """The ledger against which to sift an export with these features and this kind of time."""
-    last_time, known_kind = read_time(model.last_time)
+    known_kind = read_time(model.last_time)[1]
     check_same_kind(known_kind, time_kind)
     if model.provenance is None:
-        # It was taught some other way, and may have learnt any row up to its last.
-        ledger = Ledger(list(features))
-        return ledger.forgetting_up_to(-math.inf if known_kind is None else last_time)
-    ledger = model.provenance.ledger
-    if model.provenance.reading.id is None and not set(ledger.columns) <= set(features):
-        # Without a column that they were known by, the old rows cannot be known again.
-        return Ledger(list(features), ledger.span).forgetting_up_to(ledger.last_time)
-    return ledger
+        # If it was taught some other way, its first row is not known.
+        ledger = Ledger(list(features), first_time=-math.inf if known_kind else math.inf)
+    else:
+        ledger = model.provenance.ledger
+        if model.provenance.reading.id is None and not set(ledger.columns) <= set(features):
+            # Without a column that they were known by, the old rows cannot be known again.
+            ledger = Ledger(list(features), ledger.span).forgetting_up_to(ledger.last_time)
+    if time_kind is None:
+        return ledger
+    members = getattr(model, "models", {None: model})
+    times = {key: read_time(getattr(own, "last_time", None))[0] for key, own in members.items()}
+    return dataclasses.replace(ledger, has_dates=time_kind != NUMBER).catching_up(times)

@@ -3,16 +3,26 @@
 import dataclasses
 import enum
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import limits
-from .marks import MARK, mix
+from .marks import MARK, hash_keys, mix
+from .pairing import Pairing
 
-# `age` is the row's time. With no times, it is the number of the last export that held the row.
-ENTRY = np.dtype([("row", "<u8"), ("label", "<u4"), ("age", "<f8")])
+ENTRY = np.dtype(
+    [
+        ("row", "<u8"),  # the hash by which it is known
+        ("label", "<u4"),
+        ("key", "<u4"),  # the low half of its key's hash
+        ("age", "<f8"),  # its time, or with no times the number of the last export that held it
+        ("zeros", "u1"),  # that lead its id
+        ("has_time", "?"),
+        ("is_timed_values", "?"),  # whether `row` is the hash of its time and values, and no id
+    ]
+)
 BLOCK_ROWS = 250_000  # sifted at once, so that memory does not grow with the export
 # Two files of coarse values can start with the same few rows by chance.
 LONGEST_CHANCE_BEGINNING = 20
@@ -53,6 +63,9 @@ class Ledger:
     horizon: float = -math.inf  # a row before this time may have been learnt and forgotten
     first_time: float = math.inf  # of any row so far, labelled or not
     last_time: float = -math.inf
+    has_dates: bool = False
+    # Each is a key's hash and two times, between which its model learnt rows that are not entered.
+    taught_elsewhere: list[list[Any]] = dataclasses.field(default_factory=list)
     n_exports: int = 0
     short_exports: list[int] = dataclasses.field(default_factory=list)  # each one's last row
     entries: np.ndarray = dataclasses.field(default_factory=lambda: np.empty(0, ENTRY))
@@ -63,6 +76,20 @@ class Ledger:
             return self
         return dataclasses.replace(self, horizon=math.nextafter(time, math.inf), last_time=time)
 
+    def catching_up(self, last_times: Mapping[Any, float]) -> "Ledger":
+        """A ledger that allows for what each key's model has learnt since the key's last entry."""
+        keys, groups = np.unique(self.entries["key"], return_inverse=True)
+        ages = np.full(len(keys), -math.inf)
+        np.maximum.at(ages, groups, self.entries["age"])
+        last_entries = dict(zip(keys.tolist(), ages.tolist(), strict=True))
+        last_ends = {key: end for key, _, end in self.taught_elsewhere}
+        stretches = list(self.taught_elsewhere)
+        for key, end in zip(hash_keys([*last_times]).tolist(), last_times.values(), strict=True):
+            start = max(last_entries.get(key % 2**32, -math.inf), last_ends.get(key, -math.inf))
+            if end > start and end >= self.horizon:
+                stretches.append([key, start, end])
+        return dataclasses.replace(self, taught_elsewhere=stretches)
+
     def sift(self, parts: Iterable[np.ndarray], end: float | None, as_new: bool = False) -> Any:
         """Each row's `Verdict`. The rows that are to be learnt enter the ledger.
 
@@ -71,7 +98,7 @@ class Ledger:
         """
         self.n_exports += 1
         if as_new and len(self.entries) < self.span:
-            self.horizon = -math.inf
+            self.horizon, self.taught_elsewhere = -math.inf, []
         if end is None:
             return self._sift_untimed(np.concatenate(list(parts)), as_new)
         # Rows from before the model's first, with no newer ones behind, would set the model back.
@@ -82,12 +109,13 @@ class Ledger:
             is_stale = marks["time"] < stale_before
             is_stale &= is_stale.sum() > MOST_STRAGGLERS
             is_old = (is_stale | (marks["time"] < self.horizon)) & marks["has_model"]
+            is_old |= self._is_taught_elsewhere(marks)
             is_timed = not math.isnan(marks["time"][0])
             ages = marks["time"] if is_timed else np.full(len(marks), self.last_time)
-            rows = np.where(marks["id"], marks["id"], marks["values"])
-            verdicts = self._judge(marks, rows, ages, as_new)
+            rows = _as_entries(marks, ages)
+            verdicts = self._judge(marks, rows, as_new)
             verdicts[(verdicts == Verdict.LEARNT) & is_old & (not as_new)] = Verdict.TOO_OLD
-            self._enter(marks, rows, ages, verdicts)
+            self._enter(rows, verdicts)
             if (forgotten_before := self._trim()) is not None:
                 self.horizon = max(self.horizon, forgotten_before)
             if is_timed:
@@ -99,19 +127,18 @@ class Ledger:
         return all_verdicts
 
     def _sift_untimed(self, marks: np.ndarray, as_new: bool) -> np.ndarray:
-        ages = np.full(len(marks), float(self.n_exports))
+        rows = _as_entries(marks, np.full(len(marks), float(self.n_exports)))
         if marks["id"].any():
-            rows = np.where(marks["id"], marks["id"], marks["values"])
-            verdicts = self._judge(marks, rows, ages, as_new)
+            verdicts = self._judge(marks, rows, as_new)
         else:
             places = np.arange(1, len(marks) + 1, dtype=np.uint64)
-            rows = np.cumsum(mix(marks["values"] + mix(places)))
-            verdicts = self._judge(marks, rows, ages, as_new)
-            if self._is_chance(rows, verdicts):
+            rows["row"] = np.cumsum(mix(marks["values"] + mix(places)))
+            verdicts = self._judge(marks, rows, as_new)
+            if self._is_chance(rows["row"], verdicts):
                 verdicts[verdicts != Verdict.NO_LABEL] = Verdict.LEARNT
             if 0 < len(rows) <= LONGEST_CHANCE_BEGINNING and (verdicts == Verdict.LEARNT).any():
-                self.short_exports = [*self.short_exports[-999:], int(rows[-1])]
-        self._enter(marks, rows, ages, verdicts)
+                self.short_exports = [*self.short_exports[-999:], int(rows["row"][-1])]
+        self._enter(rows, verdicts)
         self._trim()
         return verdicts
 
@@ -124,33 +151,40 @@ class Ledger:
         is_whole = Verdict.LEARNT not in verdicts or any(r in self.short_exports for r in beginning)
         return Verdict.LABEL_CHANGED in verdicts or not is_whole
 
-    def _judge(
-        self, marks: np.ndarray, rows: np.ndarray, ages: np.ndarray, as_new: bool
-    ) -> np.ndarray:
+    def _judge(self, marks: np.ndarray, rows: np.ndarray, as_new: bool) -> np.ndarray:
         """Pair the labelled rows with entries, and renew the ages of those entries."""
         verdicts = np.where(marks["label"], Verdict.LEARNT, Verdict.NO_LABEL).astype(np.int8)
         verdicts[_repeated_ids(marks)] = Verdict.ALREADY_LEARNT
-        free = np.arange(0 if as_new else len(self.entries))
-        # Equal rows may have got their labels in any order, so those whose labels agree pair first.
-        for verdict, label_counts in ((Verdict.ALREADY_LEARNT, 1), (Verdict.LABEL_CHANGED, 0)):
-            unpaired = np.flatnonzero(verdicts == Verdict.LEARNT)
-            own, stored = _pair(
-                rows[unpaired] + label_counts * marks["label"][unpaired],
-                self.entries["row"][free] + label_counts * self.entries["label"][free],
-            )
-            own, entries = unpaired[own], free[stored]
-            verdicts[own] = verdict
-            self.entries["age"][entries] = np.maximum(self.entries["age"][entries], ages[own])
-            free = np.delete(free, stored)
+        own = np.flatnonzero(verdicts == Verdict.LEARNT)
+        ids = marks["id"][own][marks["id"][own] != 0]
+        if as_new:
+            # An id now stands for its new row.
+            self.entries = self.entries[~np.isin(self.entries["row"], ids)]
+            return verdicts
+        pairing = Pairing(rows[own], self.entries, self.has_dates)
+        if len(ids):
+            pairing.check_ids()
+        own, stored = own[pairing.partners >= 0], pairing.partners[pairing.partners >= 0]
+        agrees = rows["label"][own] == self.entries["label"][stored]
+        verdicts[own] = np.where(agrees, Verdict.ALREADY_LEARNT, Verdict.LABEL_CHANGED)
+        # A time that is part of an entry's hash must stay as it is.
+        moves = ~self.entries["is_timed_values"][stored]
+        np.maximum.at(self.entries["age"], stored[moves], rows["age"][own[moves]])
         return verdicts
 
-    def _enter(
-        self, marks: np.ndarray, rows: np.ndarray, ages: np.ndarray, verdicts: np.ndarray
-    ) -> None:
-        learnt = verdicts == Verdict.LEARNT
-        new = np.empty(learnt.sum(), ENTRY)
-        new["row"], new["label"], new["age"] = rows[learnt], marks["label"][learnt], ages[learnt]
-        self.entries = np.concatenate([self.entries, new])
+    def _is_taught_elsewhere(self, marks: np.ndarray) -> np.ndarray:
+        by_key: dict[int, list[tuple[float, float]]] = {}
+        for key, start, end in self.taught_elsewhere:
+            by_key.setdefault(key, []).append((start, end))
+        is_inside = marks["time"] <= max((s[2] for s in self.taught_elsewhere), default=-math.inf)
+        is_inside[is_inside] = [
+            any(start < time <= end for start, end in by_key.get(key, ()))
+            for key, time in marks[["key", "time"]][is_inside].tolist()
+        ]
+        return is_inside
+
+    def _enter(self, rows: np.ndarray, verdicts: np.ndarray) -> None:
+        self.entries = np.concatenate([self.entries, rows[verdicts == Verdict.LEARNT]])
 
     def _trim(self) -> float | None:
         """Forget the rows past the span, but no part of a tie. Return the oldest age kept."""
@@ -160,6 +194,16 @@ class Ledger:
         oldest = float(np.partition(self.entries["age"], surplus)[surplus])
         self.entries = self.entries[self.entries["age"] >= oldest]
         return oldest
+
+
+def _as_entries(marks: np.ndarray, ages: np.ndarray) -> np.ndarray:
+    rows = np.empty(len(marks), ENTRY)
+    rows["row"], rows["age"] = np.where(marks["id"], marks["id"], marks["values"]), ages
+    for field in ("label", "key", "zeros"):
+        rows[field] = marks[field]
+    rows["has_time"] = ~np.isnan(marks["time"])
+    rows["is_timed_values"] = rows["has_time"] & (marks["id"] == 0)
+    return rows
 
 
 def _whole_instants(parts: Iterable[np.ndarray]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -201,15 +245,3 @@ def _repeated_ids(marks: np.ndarray) -> np.ndarray:
     if differs.any():
         raise RepeatedId(*sorted(int(marks["number"][r[differs][0]]) for r in (originals, repeats)))
     return repeats
-
-
-def _pair(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pair the n-th copy of each value in `first` with the n-th in `second`. Return the places."""
-    if not (len(first) and len(second)):
-        return np.empty(0, int), np.empty(0, int)
-    first_order, second_order = np.argsort(first, kind="stable"), np.argsort(second)
-    first, second = first[first_order], second[second_order]
-    copies_before = np.arange(len(first)) - np.searchsorted(first, first)
-    partners = np.searchsorted(second, first) + copies_before
-    has_partner = partners < np.searchsorted(second, first, side="right")
-    return first_order[has_partner], second_order[partners[has_partner]]

@@ -17,7 +17,9 @@ MARK = np.dtype(
     [
         ("number", "<i8"),  # the row's, for messages
         ("values", "<u8"),  # the hash of its time, key and features
-        ("id", "<u8"),  # the hash of its id and key, or 0
+        ("id", "<u8"),  # the hash of its id and key, plus `zeros`, or 0
+        ("zeros", "u1"),  # that lead an id of digits, and that a spreadsheet would drop
+        ("key", "<u8"),  # the hash of its key, or 0
         ("label", "<u4"),  # the hash of its label, or 0
         ("time", "<f8"),
         ("has_model", "?"),  # False where its key is new, so that it cannot have been learnt
@@ -58,6 +60,20 @@ def _hash_names(distinct: Sequence[Any], codes: np.ndarray) -> np.ndarray:
     return np.array([*map(_hash_text, distinct), 0], np.uint64)[codes]
 
 
+def hash_times(times: np.ndarray) -> np.ndarray:
+    """What each time adds to the hash of its row's values."""
+    return _hash_numbers(times, is_rounded=False)
+
+
+def hash_keys(keys: Sequence[Any]) -> np.ndarray:
+    return mix(np.array([0 if key is None else _hash_text(key) for key in keys], np.uint64))
+
+
+def _count_zeros(name: Any) -> int:
+    is_digits = isinstance(name, str) and name.isdigit()
+    return min(len(name) - len(name.lstrip("0") or "0"), 255) if is_digits else 0
+
+
 def _hash_feature(name: Any, column: np.ndarray) -> np.ndarray:
     if column.dtype.kind in "fiu":
         hashes = _hash_numbers(column)
@@ -85,15 +101,17 @@ def mark_rows(
     marks["time"] = np.nan if times is None else times
     marks["label"] = _hash_names(batch.labels, batch.label_codes)
     marks["has_model"] = True
-    key_hashes = np.zeros(batch.n_rows, np.uint64)
     if keys is not None:
         distinct, codes = factorise(keys, "the key")
-        key_hashes = mix(_hash_names(distinct, codes))
+        marks["key"] = hash_keys([*distinct, None])[codes]
         marks["has_model"] = np.array([key in known_keys for key in [*distinct, None]])[codes]
     if ids is not None:
-        id_hashes = _hash_names(*factorise(ids, "the id"))
-        marks["id"] = np.where(id_hashes, mix(id_hashes + key_hashes), 0)
-    values = key_hashes + _hash_numbers(marks["time"], is_rounded=False)
+        distinct, codes = factorise(ids, "the id")
+        zeros = [*map(_count_zeros, distinct)]
+        bare = [name[n:] if n else name for name, n in zip(distinct, zeros, strict=True)]
+        id_hashes, marks["zeros"] = _hash_names(bare, codes), np.array([*zeros, 0])[codes]
+        marks["id"] = np.where(id_hashes, mix(id_hashes + marks["key"]) + marks["zeros"], 0)
+    values = marks["key"] + hash_times(marks["time"])
     for name in features:
         if name in batch.columns:
             values += _hash_feature(name, batch.columns[name])
