@@ -164,6 +164,9 @@ def test_a_day_given_twice_is_learnt_once(client, tmp_path, id):
         (lambda rows: rows.astype({"device": "string"}), "and are now such as '"),
         (lambda rows: rows.astype({"y": "string"}), "differ only in"),
         (lambda rows: rows.rename(columns={"a": "b", "c": "d"}), "none of the models' features"),
+        (lambda rows: rows.rename(columns={"a": "b"}), "lack 'a', and have the new 'b'"),
+        (lambda rows: rows.drop(columns="c"), "lack 'c'. If that is meant, pass new_columns=True"),
+        (lambda rows: rows.assign(d=1.0), "they have the new 'd'"),
     ],
 )
 def test_rows_that_do_not_fit_the_earlier_run(client, tmp_path, change, cause):
@@ -171,6 +174,27 @@ def test_rows_that_do_not_fit_the_earlier_run(client, tmp_path, change, cause):
     with pytest.raises(ValueError, match=cause):
         data = split(change(fleet(100)))
         cluster.run_fleet(client, MODEL, data, "y", "at", tmp_path / "2", resume=tmp_path / "1")
+
+
+def test_a_change_of_columns_that_is_meant(client, tmp_path):
+    rows, model = fleet(600).sort_values("at", ignore_index=True), MODEL.clone()
+    wider = rows.assign(d=rows.index % 5.0)
+    usual = {"target": "y", "time": "at", "delay": DELAY, "n_buckets": 2}
+    for number, part in enumerate([rows[:200], wider[200:400], wider[400:]]):
+        output, resume = tmp_path / str(number), tmp_path / str(number - 1) if number else None
+        options = usual | {"output": output, "resume": resume, "new_columns": number == 1}
+        found = cluster.run_fleet(client, MODEL, split(part), **options)
+        assert_same(found, output, alone(model, part), model)
+
+
+def test_rows_with_other_values_are_refused_unless_they_are_new(client, tmp_path):
+    rows = fleet(600).dropna(subset="a")
+    cluster.run_fleet(client, MODEL, split(rows), "y", "at", tmp_path / "1")
+    again = client, MODEL, split(rows.round({"a": 2})), "y", "at"
+    with pytest.raises(ValueError, match="learnt ones with other values.*as_new=True"):
+        cluster.run_fleet(*again, tmp_path / "2", resume=tmp_path / "1")
+    cluster.run_fleet(*again, tmp_path / "3", resume=tmp_path / "1", as_new=True)
+    assert tally(tmp_path / "3")["learnt"] == rows.y.count()
 
 
 @pytest.mark.parametrize("inner", [LVQ1(noise=0.01), NBCD(drift_detector=drift.KSWIN())], ids=str)

@@ -125,6 +125,7 @@ def run_fleet(
     n_buckets: int | None = None,
     id: Any = None,
     as_new: bool = False,
+    new_columns: bool = False,
 ) -> Any:
     """Test, then train, one model for each key on a Dask cluster, each key's rows in time order.
 
@@ -157,6 +158,9 @@ def run_fleet(
         time, its key and its values.
     as_new
         Whether to learn every labelled row, also those that seem learnt or too old.
+    new_columns
+        Whether the features are meant to differ from those of `resume`. If one is gone and there
+        is no `id`, old rows cannot be known again, so those up to the last time are skipped.
 
     Returns
     -------
@@ -184,8 +188,7 @@ def run_fleet(
     earlier = model if resume is None else _first_taught_bucket(resume)
     if not have_same_arguments(earlier, model):
         raise ValueError(f"the models in {resume} have other arguments than this one")
-    if earlier.provenance:
-        inputs.check_same_columns(earlier.provenance.reading, reading)
+    inputs.check_same_columns(earlier, reading, new_columns)
     labels, keys = inputs.find_distinct(client, data, [target, model.key])
     inputs.check_against(earlier, labels, keys)
     types = {

@@ -59,7 +59,10 @@ def common_type(name: Any, values: list[Any]) -> Any:
     return pandas.array(values).dtype if values else "string"
 
 
-def check_same_columns(earlier: Reading, now: Reading) -> None:
+def check_same_columns(fleet: PerKey, now: Reading, new_columns: bool) -> None:
+    """Refuse columns that are not those of the run that taught the fleet."""
+    unrecorded = Reading(id=now.id, features=list(fleet.features))
+    earlier = fleet.provenance.reading if fleet.provenance else unrecorded
     if earlier.id != now.id:
         raise ValueError(f"the earlier run had id={earlier.id!r}, and this one has {now.id!r}")
     if earlier.target in now.features:
@@ -68,6 +71,15 @@ def check_same_columns(earlier: Reading, now: Reading) -> None:
         raise ValueError(
             f"the rows have none of the models' features, {show_all(earlier.features)}, but"
             f" {show_all(now.features)}"
+        )
+    gone = [name for name in earlier.features if name not in now.features]
+    new = [name for name in now.features if name not in earlier.features]
+    if earlier.features and (gone or new) and not new_columns:
+        differences = [f"lack {show_all(gone)}"] if gone else []
+        differences += [f"have the new {show_all(new)}"] if new else []
+        raise ValueError(
+            f"the rows do not fit the earlier run: they {', and '.join(differences)}. If that is"
+            " meant, pass new_columns=True"
         )
 
 
