@@ -7,7 +7,7 @@ import pytest
 import river_extra_drift as red
 from river_extra_drift.provenance import ledger
 
-from .samples import NBCD, as_csv, assert_taught, learn, refusal, sample, write
+from .samples import NBCD, as_csv, assert_taught, learn, predictions, refusal, sample, write
 
 LESSON = ("--time", "time", *NBCD)
 BY_ID = ("--id", "id", "--target", "state", *NBCD)
@@ -159,3 +159,36 @@ def test_rows_taught_in_python_between_two_runs(run, key):
     teach_in_python(red.load("m.json"), FULL[100:200])
     assert learn(run, export(FULL)) == {"learnt": 101, "already_learnt": 99, "too_old": 100}
     assert learn(run, export(FULL)) == {"already_learnt": 200, "too_old": 100}
+
+
+@pytest.mark.parametrize(
+    "first, second",
+    [((True, False), (1, 0)), ((True, False), (1.0, 0.0)), (("Yes", "No"), ("YES", "no"))],
+)
+def test_a_category_that_is_spelled_anew(run, first, second):
+    old, new = (FULL.assign(open=np.where(FULL.open, *pair)) for pair in (first, second))
+    learn(run, export(old[:200]), *LESSON)
+    assert learn(run, export(new[100:])) == OVERLAP
+    assert_taught(old)
+    expected = red.load("m.json").predict_many(old.drop(columns="state")).tolist()
+    assert [row["prediction"] for row in predictions(run, export(new))] == expected
+
+
+def test_a_category_that_is_like_two_known_ones_is_a_third(run):
+    frame = FULL.assign(site=["ab", "AB"] * 100 + ["Ab"] * 100)
+    for part in (frame[:200], frame[200:]):
+        learn(run, export(part), *LESSON)
+    assert_taught(frame)
+
+
+def test_the_index_that_pandas_read_back_is_no_feature(run):
+    def numbered(frame):
+        return export(frame.reset_index(drop=True).reset_index(names="Unnamed: 0"))
+
+    learn(run, numbered(FULL[:200]), *LESSON)
+    assert learn(run, numbered(FULL[100:])) == OVERLAP
+    assert_taught(FULL)
+    frame = FULL.reset_index(names="Unnamed: 0")
+    teach_in_python(red.NBCD(window=30, time="time"), frame[:200])
+    learn(run, export(frame[200:]))
+    assert_taught(frame)

@@ -1,10 +1,11 @@
 """How the text of a cell becomes a number, a category or a gap."""
 
+import collections
 import contextlib
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -107,3 +108,22 @@ def to_label(text: str) -> Any:
     """A label, key or id. The rule looks at this cell alone, so that all files agree."""
     whole = _WHOLE.fullmatch(text)
     return int(whole[1]) if whole else to_category(text)
+
+
+def as_known_category(read: Callable[[str], Any], known: Collection[Any]) -> Callable[[str], Any]:
+    """`read`, but a known category that is spelled in another case, or as 1 or 0, is that one."""
+    by_spelling = collections.defaultdict(list)
+    for category in known:
+        by_spelling[str(category).casefold()].append(category)
+    are_booleans = all(isinstance(category, bool | np.bool_) for category in known)
+
+    def read_known(text: str) -> Any:
+        value = read(text)
+        if value is None or value in known:
+            return value
+        if are_booleans and (number := to_label(clean_text(text))) in (0, 1):
+            return bool(number)
+        twins = by_spelling.get(str(value).casefold(), ())
+        return twins[0] if len(twins) == 1 else value
+
+    return read_known

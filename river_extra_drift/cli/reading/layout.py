@@ -147,6 +147,8 @@ class Layout:
         takes_numbers = is_chosen and (saved.categorical is None or name in saved.categorical)
         known = dict.fromkeys(saved.features.get(name) or ())
         self._plan_text(name, cells.to_label if takes_numbers else cells.to_category, known)
+        if known:
+            self.converters[name] = cells.as_known_category(self.converters[name], known)
 
     def _plan_time(self, found: Survey) -> None:
         if not found.n_values:

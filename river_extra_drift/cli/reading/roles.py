@@ -1,6 +1,7 @@
 """Which column of a file plays which role, by the user's options and a saved model's memory."""
 
 import dataclasses
+import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
@@ -9,6 +10,9 @@ from ..._core.values import show_all
 from ...provenance import Reading
 from ...wrappers import PerKey, allowed_labels, innermost
 from .source import Source
+
+# As pandas names an index that it wrote with no name and then read back, once or several times.
+_PANDAS_INDEX = re.compile(r"unnamed: 0(\.\d+)?")
 
 
 def clean_name(name: Any) -> str:
@@ -115,8 +119,14 @@ class Roles:
         ]
 
     def _place_names(self) -> dict[Any, int]:
-        places, seen = {}, set()
+        places: dict[Any, int] = {}
+        seen, options = set(), self._options
+        given = [options.target, options.time, options.key, options.id, *options.categorical]
+        wanted = {*self._old_names, *map(comparable, [*given, *options.drop, *options.add])}
         for place, name in enumerate(map(clean_name, self._source.grid.names)):
+            is_index = _PANDAS_INDEX.fullmatch(comparable(name)) and comparable(name) not in wanted
+            if is_index and all(map(_PANDAS_INDEX.fullmatch, seen)):
+                continue
             name = "index" if name == "__index_level_0__" and "index" not in seen else name
             if comparable(name) in seen:
                 raise ValueError(f"{self._source.name} has two columns named {name!r}")
