@@ -10,10 +10,17 @@ import numpy as np
 from .._core.batch import Batch, read_times
 from .._core.classifier import plan
 from .._core.clock import check_same_kind, read_time
-from .._core.labels import Vocabulary
 from ..persistence import check_savable, load, save
 from ..persistence.models import have_same_arguments
-from ..provenance import DoubtfulRows, Provenance, Verdict, ledger_for, mark_rows, tally
+from ..provenance import (
+    DoubtfulRows,
+    Provenance,
+    Verdict,
+    check_labels,
+    ledger_for,
+    mark_rows,
+    tally,
+)
 from ..wrappers import PerKey, allowed_labels, innermost
 from . import output
 from .models import COMPARED, Builder
@@ -24,9 +31,8 @@ def check_room(models: list[Any], table: Table, labels: Any = None) -> None:
     """Refuse at once what the models would refuse only after learning much of the table."""
     allowed = next(filter(None, map(allowed_labels, models)), labels)
     for model in models:
-        Vocabulary(allowed_labels(model) or allowed, getattr(model, "all_classes", ())).check(
-            table.layout.label_counts
-        )
+        known, own = getattr(model, "all_classes", ()), allowed_labels(model) or allowed
+        check_labels(table.layout.label_counts, known, own, "--labels")
         if isinstance(model, PerKey):
             # A key with no labelled row gets no model, and each row with no label may be one's.
             new_keys = [key for key in table.layout.keys if key not in model.models]
@@ -45,7 +51,9 @@ def _start(table: Table, name: str | None, options: Options) -> Any:
 def _check_same_model(model: Any, name: str | None, options: Options, path: Path) -> None:
     template = innermost(model)
     if options.labels and set(options.labels) != set(allowed_labels(model) or ()):
-        raise ValueError(f"{path} holds a model with other labels: leave out --labels")
+        raise ValueError(
+            f"{path} cannot be given other labels: start a new model with --labels, or leave it out"
+        )
     key = model.key if isinstance(model, PerKey) else None
     builder = Builder(template.time, key, template.categorical or (), (), template.labels)
     if name is not None and not have_same_arguments(builder.build(name), model):

@@ -5,9 +5,8 @@ from typing import Any
 
 from .._core.batch import factorise, read_column
 from .._core.extras import require
-from .._core.labels import Vocabulary
 from .._core.values import is_number, show, show_all
-from ..provenance import Reading
+from ..provenance import Reading, check_labels
 from ..wrappers import PerKey, allowed_labels
 
 
@@ -85,7 +84,7 @@ def check_same_columns(fleet: PerKey, now: Reading, new_columns: bool) -> None:
 
 def check_against(earlier: PerKey, labels: list[Any], keys: list[Any]) -> None:
     """Refuse labels and keys that would be new to the models only by a slip or by their type."""
-    Vocabulary(allowed_labels(earlier), earlier.all_classes).check(labels)
+    check_labels(labels, earlier.all_classes, allowed_labels(earlier), "labels=")
     old = next((key for key in earlier.models if key is not None), None)
     if old is not None and keys and isinstance(old, str) != isinstance(keys[0], str):
         raise ValueError(

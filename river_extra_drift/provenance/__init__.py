@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.clock import NUMBER, check_same_kind, read_time
+from .labels import check_labels
 from .ledger import Ledger, RepeatedId, Verdict, tally
 from .marks import mark_rows
 from .pairing import DoubtfulRows
@@ -17,6 +18,7 @@ __all__ = [
     "Reading",
     "RepeatedId",
     "Verdict",
+    "check_labels",
     "ledger_for",
     "mark_rows",
     "tally",

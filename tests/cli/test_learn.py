@@ -313,3 +313,13 @@ def test_an_interrupted_lesson_leaves_the_saved_model(run, monkeypatch):
     monkeypatch.setattr(saved_model, "plan", interrupt)
     assert run("learn", "clean.csv", "m.json")[0] == 130
     assert Path("m.json").read_bytes() == before
+
+
+def test_both_messages_about_a_label_in_another_case_give_one_cure(run):
+    learn(run, "clean.csv", *LESSON)
+    later, labels = export(FULL.replace("ok", "OK")), ("--labels", "ok,OK,fault")
+    assert refusal(run, "learn", later, "m.json").endswith(
+        "or type: mend the label, or start a new model with all the classes in --labels"
+    )
+    assert "start a new model with --labels" in refusal(run, "learn", later, "m.json", *labels)
+    assert learn(run, later, *LESSON, *labels, model="new.json") == {"learnt": 300}
