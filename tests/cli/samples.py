@@ -100,8 +100,8 @@ def as_arff(frame=DATA, is_sparse=False):
     return "\n".join(lines)
 
 
-def as_r_table(frame=DATA):
-    """As R's write.table(sep=",") has it: quoted text, a bare NA, and no name for the row names."""
+def as_r_table(frame=DATA, sep=","):
+    """As R's write.table has it: quoted text, a bare NA, and no name for the row names."""
 
     def cell(value):
         if isinstance(value, bool):
@@ -109,7 +109,7 @@ def as_r_table(frame=DATA):
         return "NA" if pd.isna(value) else f'"{value}"' if isinstance(value, str) else str(value)
 
     rows = [list(frame.columns), *([str(i + 1), *row] for i, *row in frame.itertuples())]
-    return "".join(",".join(map(cell, row)) + "\n" for row in rows)
+    return "".join(sep.join(map(cell, row)) + "\n" for row in rows)
 
 
 # By a file's name, what gives its content from any frame like DATA.

@@ -23,6 +23,7 @@ from .samples import (
     USUAL,
     as_arff,
     as_csv,
+    as_r_table,
     as_workbook,
     assert_taught,
     grouped,
@@ -78,6 +79,8 @@ SAME = {
     "unnamed index.csv": DATA.to_csv(index_label=False),
     "padded labels.csv": CLEAN.replace(",ok", ", ok\u00a0", 9),
     "big-endian.csv": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "spaces.txt": as_r_table(DATA.astype({"time": str}), sep=" "),
+    "moa.arff": as_arff().replace("'\n", "',\n") + ",",
     "title.xlsx": as_workbook(title=True),
     "id index.parquet": DATA.set_index(pd.Index(np.arange(300) ** 2, name="id")).to_parquet(),
     "counting index.parquet": DATA.rename_axis("id").to_parquet(),
@@ -103,6 +106,7 @@ EARLY = as_csv(DATA[:100], date_format="%d/%m/%Y %H:%M")
 UNCLEAR = as_csv(
     DATA.assign(heat=1, pressure=(DATA.pressure.clip(1000) / 1000).map("{:.3f}".format)), sep=";"
 )
+ARFF = "@relation r\n@attribute a numeric\n@attribute y {ok,bad}\n@data\n1,ok\n"
 REFUSED = [
     (EARLY, USUAL, "day first or month first"),
     (UNCLEAR, USUAL, "--decimal"),
@@ -142,6 +146,13 @@ REFUSED = [
     (CLEAN.replace("fault", "Fault", 1), USUAL, "'Fault' and 'fault'"),
     (CLEAN.replace(",ok", ",ok.", 1), USUAL, "'ok.' and 'ok'"),
     (CLEAN, (*USUAL, "--labels", "ok,broken"), "'fault' is not among the allowed"),
+    (as_csv(DATA[:250]) + as_csv(DATA[250:]), USUAL, "row 251 repeats the header"),
+    ('\ufeff"a","y"\nred,ok\nblue,bad\n' * 2, NBCD, "row 3 repeats the header"),
+    (as_csv(DATA.assign(site=[f"id{i}" for i in range(300)])), USUAL, "--categorical 'site'"),
+    (DATA.to_json(date_format="iso"), ("--format", "json"), 'orient="records"'),
+    (ARFF + "2,50%\n", ("--format", "arff"), "row 2: Data value 50% not found in nominal"),
+    (ARFF + "% a note\n2,ok\nx,ok\n", ("--format", "arff"), "row 3: Invalid numerical value"),
+    (ARFF + "2,3,ok\n", ("--format", "arff"), "row 2: Bad @DATA instance format: 2,3,ok"),
     ("", NBCD, "empty"),
     (CLEAN.splitlines()[0], NBCD, "no rows"),
     (CLEAN, NBCD, "--time"),

@@ -141,9 +141,21 @@ _ARFF_TYPE = re.compile(
 def _arff_line(line: str) -> str:
     """The library knows no dates, cuts the fractions off "integers", and wants a space after @."""
     if line.lstrip()[:1] != "@":
-        return line
+        return line.rstrip().removesuffix(",")  # MOA ends each row with a comma
     line = _ARFF_TYPE.sub(lambda m: f"{m[1]} {'string' if m[2][0] in 'dD' else 'real'}", line)
     return " ".join(line.split(None, 1))
+
+
+def _arff_rows(data: Iterable[list[Any]]) -> Iterator[list[Any]]:
+    done = 0
+    try:
+        for row in data:
+            yield [*map(_as_text, row)]
+            done += 1
+    except arff.ArffException as error:
+        # The library counts lines only in the header, and leaves the number out of this text.
+        cause = re.sub(r",? (at|in) line %d\.?", "", error.message)
+        raise ValueError(f"row {done + 1:,}: {cause}") from None
 
 
 @contextlib.contextmanager
@@ -152,8 +164,7 @@ def read_arff(source: Input) -> Iterator[Grid]:
     content = arff.load(map(_arff_line, text), return_type=arff.DENSE_GEN)
     names, kinds = zip(*content["attributes"], strict=True)
     declared = {place: NOMINAL for place, kind in enumerate(kinds) if isinstance(kind, list)}
-    rows = ([*map(_as_text, row)] for row in content["data"])
-    yield Grid(list(names), rows, declared=declared, encoding=text.encoding)
+    yield Grid(list(names), _arff_rows(content["data"]), declared=declared, encoding=text.encoding)
 
 
 @contextlib.contextmanager
@@ -182,6 +193,11 @@ def read_json(source: Input) -> Iterator[Grid]:
         for record in records():
             n_rows += 1
             counts.update(record.keys())
+        if n_rows == 1 and record and all(isinstance(v, dict | list) for v in record.values()):
+            raise ValueError(
+                "it is one object of columns, and must have an object for each row: in pandas, use"
+                ' to_json(orient="records")'
+            )
         optional = frozenset(place for place, n in enumerate(counts.values()) if n < n_rows)
         rows = ([_as_text(record.get(name)) for name in counts] for record in records())
         yield Grid(list(counts), rows, optional=optional, encoding=text.encoding)

@@ -13,6 +13,8 @@ from ..._core.values import show_all
 from . import cells, dates
 
 DELIMITERS = "\t;|,"  # the comma last, as a file with any other may have decimal commas
+AROUND_NAMES = ' "\ufeff'  # in files that are joined, a byte-order mark keeps the quotes on
+_QUOTED_AND_SPACED = re.compile(r'"[^"]*"( "[^"]*")+\s*')  # the header of R's write.table
 
 
 class Header(NamedTuple):
@@ -24,11 +26,12 @@ class Header(NamedTuple):
 
 def find_in_lines(lines: list[str]) -> tuple[str, Header]:
     """The delimiter under which most rows fit, and the header."""
-    tables = {d: list(csv.reader(lines, delimiter=d, skipinitialspace=True)) for d in DELIMITERS}
+    candidates = " " if _QUOTED_AND_SPACED.fullmatch(lines[0]) else DELIMITERS
+    tables = {d: list(csv.reader(lines, delimiter=d, skipinitialspace=True)) for d in candidates}
     is_quoted = lines[0].startswith('"')
     found = {d: _locate(rows, is_quoted) for d, rows in tables.items()}
-    split = [d for d in DELIMITERS if len(found[d].names) > 1]
-    delimiter = min(split or ",", key=lambda d: found[d].n_misfits)
+    split = [d for d in candidates if len(found[d].names) > 1]
+    delimiter = min(split or candidates[-1], key=lambda d: found[d].n_misfits)
     return delimiter, _checked(found[delimiter], tables[delimiter])
 
 
@@ -73,10 +76,15 @@ def _is_value(cell: str) -> bool:
     return cells.is_number(cell) or bool(re.fullmatch(dates.LOOKS_LIKE_DATE, cell))
 
 
+def _repeats(row: list[str], names: list[str]) -> bool:
+    return [cell.strip(AROUND_NAMES) for cell in row] == names
+
+
 def _holds_values(rows: list[list[str]], line: int) -> bool:
     """Whether a row looks like those below it, and so is no header."""
     names = [cell.strip() for cell in rows[line]]
-    below = [row for row in rows[line + 1 :] if len(row) == len(names)]
+    # A header that is repeated gets an error of its own.
+    below = [row for row in rows[line + 1 :] if len(row) == len(names) and not _repeats(row, names)]
     recurs = False
     for place, name in enumerate(names):
         if not (cells.marks_missing_number(name) or _is_value(name)):

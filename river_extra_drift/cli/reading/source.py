@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...limits import MAX_COLUMNS
-from . import cells
+from . import cells, header
 from .formats import LIBRARY_ERRORS, READERS, Grid, Input
 from .scratch import Spool
 
@@ -58,7 +58,11 @@ class Source:
             raise ValueError(f"it must have from 1 to {MAX_COLUMNS:,} columns")
         self.block_rows = min(max(_BLOCK_CELLS // len(grid.names), 64), 8192)
         names = [str(place) for place in range(len(grid.names) + 1)]
+        done = 0
         for columns in grid.blocks or _by_column(grid, self.block_rows):
+            if grid.delimiter or grid.sheet:
+                _refuse_repeated_header(grid.names, columns, done)
+            done += len(columns[0])
             is_blank = _find_blank_rows(columns)
             if is_blank.true_count:
                 columns = [pc.if_else(is_blank, cells.NULL, column) for column in columns]
@@ -135,6 +139,19 @@ def _fitted(grid: Grid, rows: list[list[str]], done: int) -> list[list[str]]:
             )
         fitted.append(row[:width] + [""] * (width - len(row)))
     return fitted
+
+
+def _refuse_repeated_header(names: list[str], columns: list[Any], done: int) -> None:
+    is_header = pa.scalar(True)
+    for name, column in zip(names, columns, strict=True):
+        texts = pc.utf8_trim(column, header.AROUND_NAMES)
+        is_header = pc.and_(is_header, pc.equal(texts, name.strip(header.AROUND_NAMES)))
+        if not is_header.true_count:
+            return
+    raise ValueError(
+        f"row {done + is_header.index(True).as_py() + 1:,} repeats the header, as in files that"
+        " were joined: remove it, or if the first line is no header, add one"
+    )
 
 
 def _find_blank_rows(columns: list[Any]) -> Any:
