@@ -108,4 +108,5 @@ class PredictionWriter:
         probabilities[[self._places[k] for k in predictions.classes]] = predictions.probabilities.T
         texts = [*chunk.as_written.values(), predictions.labels().tolist()]
         cells = [chunk.numbers.tolist(), *(map(_as_cell, column) for column in texts)]
-        self._writer.writerows(zip(*cells, *probabilities.round(6).tolist(), strict=True))
+        shown = np.where(probabilities.any(axis=0), probabilities.round(6), np.array(None))
+        self._writer.writerows(zip(*cells, *shown.tolist(), strict=True))

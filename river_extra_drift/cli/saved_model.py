@@ -110,7 +110,9 @@ def learn(
             is_new = is_new[batch.n_rows :]
             bar.update(batch.n_rows)
     counts = tally(np.r_[verdicts, np.full(table.n_rows - table.n_filled, Verdict.NO_LABEL)])
-    if counts["learnt"] or span or not model.provenance or reading != model.provenance.reading:
+    # A file with no rows cannot show that a guess at the target is right.
+    is_news = reading != model.provenance.reading if model.provenance else table.n_filled
+    if counts["learnt"] or is_news or (span and model.provenance):
         model.provenance = Provenance(reading, ledger)
         save(model, path)
     return model, description, counts

@@ -323,3 +323,25 @@ def test_both_messages_about_a_label_in_another_case_give_one_cure(run):
     )
     assert "start a new model with --labels" in refusal(run, "learn", later, "m.json", *labels)
     assert learn(run, later, *LESSON, *labels, model="new.json") == {"learnt": 300}
+
+
+@pytest.mark.parametrize("name", [name for name in FORMS if "arff" not in name] + ["blank.csv"])
+def test_a_quiet_night(run, name):
+    forms = FORMS | {"blank.csv": lambda frame: as_csv(frame) + ",,,,,\n" * (not len(frame))}
+    learn(run, write(name, forms[name](FULL)), *LESSON, "--key", "site")
+    before, n_blank = Path("m.json").read_bytes(), int(name == "blank.csv")
+    assert sum(learn(run, write(name, forms[name](FULL[:0]))).values()) == n_blank
+    assert Path("m.json").read_bytes() == before
+    status, out, _ = run("predict", name, "m.json")
+    header, *lines = out.splitlines()
+    assert (status, header, len(lines)) == (0, "row,time,site,prediction,p(fault),p(ok)", n_blank)
+    refusal(run, "learn", name, "new.json", *LESSON)
+    assert "lacks 'heat'" in refusal(run, "learn", export(FULL[:0].drop(columns="heat")), "m.json")
+
+
+def test_a_quiet_night_does_not_settle_the_target(run):
+    model = red.NBCD(window=30, time="time")
+    model.learn_many(FULL.drop(columns="state"), FULL.state)
+    red.save(model, "m.json")
+    assert learn(run, export(FULL[:0])) == {}
+    assert red.load("m.json").provenance is None

@@ -99,6 +99,11 @@ def test_ids_times_and_keys_are_copied_as_written(run, times):
     found = pd.DataFrame(predictions(run, "a.csv"))
     assert found[list(rows)].to_dict("list") == rows
     assert found.prediction.tolist() == ["ok", "fault", ""]
+    assert found[["p(fault)", "p(ok)"]].values.tolist() == [
+        ["0.0", "1.0"],
+        ["1.0", "0.0"],
+        ["", ""],
+    ]
 
 
 def test_renamed_or_missing_features_are_refused(run):

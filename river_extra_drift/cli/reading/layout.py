@@ -91,7 +91,8 @@ class Layout:
         self._plan_text(found.name, cells.to_label, dict.fromkeys([*classes, *allowed]))
         self.label_counts = self._count_values(found.name)
         strangers = [label for label in self.label_counts if label not in classes]
-        if self.roles.is_target_a_guess and classes and (strangers or not self.label_counts):
+        is_unproven = strangers or not (self.label_counts or self._source.is_empty)
+        if self.roles.is_target_a_guess and classes and is_unproven:
             raise ValueError(
                 f"the saved model does not say which column taught it, and the last,"
                 f" {found.name!r}, holds {show_all(strangers, 3) or 'nothing'}, where its classes"
@@ -151,6 +152,9 @@ class Layout:
             self.converters[name] = cells.as_known_category(self.converters[name], known)
 
     def _plan_time(self, found: Survey) -> None:
+        if self._source.is_empty and self._saved.exists:
+            self.decimals[found.name] = "."
+            return
         if not found.n_values:
             raise ValueError(f"the time column {found.name!r} is empty")
         given, usual = self._options.date_format, self._saved.reading.date_format

@@ -56,6 +56,7 @@ class Saved:
     classes: Sequence[Any] = ()
     labels: Collection[Any] | None = None
     keys: Collection[Any] = ()
+    exists: bool = False
 
     @classmethod
     def of(cls, model: Any) -> "Saved":
@@ -69,7 +70,13 @@ class Saved:
             del fixed["time"]
         categorical, keys = template.categorical or (), model.models if is_fleet else ()
         known = model.features, categorical, model.all_classes, allowed_labels(model), keys
-        return cls(reading, fixed, needs_time, *known)
+        return cls(reading, fixed, needs_time, *known, exists=True)
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that a file is expected to have."""
+        found = [*self.fixed.values(), *self.reading.features, *self.features, self.reading.target]
+        return [str(name) for name in dict.fromkeys(found) if name is not None]
 
 
 class Roles:

@@ -34,7 +34,7 @@ class Block(NamedTuple):
 class Source:
     """Holds a copy of the cells, so the file may be a pipe, or change while it is used."""
 
-    def __init__(self, path: Path, form: str | None, **hints: Any):
+    def __init__(self, path: Path, form: str | None, usual_names: list[str], **hints: Any):
         self.name = "standard input" if str(path) == "-" else str(path)
         suffixes = (f".{form}" if form else path.name).lower().split(".")[1:]
         is_zipped = suffixes[-1:] == ["gz"]
@@ -44,14 +44,14 @@ class Source:
         try:
             read = READERS.get(suffix, READERS["csv"])
             with _opened(path, is_zipped) as file, read(Input(file, **hints)) as self.grid:
+                self.grid.names = self.grid.names or usual_names  # JSON with no rows has none
                 self._spool = Spool(self._batches(self.grid))
         except UnicodeError as error:
             raise ValueError(f"{self.name} needs another --encoding: {error}") from None
         except (*LIBRARY_ERRORS, ValueError, OSError, EOFError, zlib.error) as error:
             raise ValueError(f"{self.name} cannot be read: {error}") from None
         self.n_rows = self._spool.n_rows
-        if not self.n_rows:
-            raise ValueError(f"{self.name} has no rows below its header")
+        self.is_empty = all(block.is_blank.all() for block in self.blocks())
 
     def _batches(self, grid: Grid) -> Iterator[Any]:
         if not 0 < len(grid.names) <= MAX_COLUMNS:

@@ -33,11 +33,14 @@ class Table:
         source = Source(
             path,
             options.format,
+            saved.names,
             encoding=options.encoding,
             usual_encoding=saved.reading.encoding,
             sheet=options.sheet,
             usual_sheet=saved.reading.sheet,
         )
+        if not (source.n_rows or saved.exists):
+            raise ValueError(f"{source.name} has no rows below its header")
         self.layout = layout = Layout(source, options, saved, has_target)
         self.roles = roles = layout.roles
         self._grid, self._known = source.grid, saved.features
