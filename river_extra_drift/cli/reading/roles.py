@@ -127,7 +127,8 @@ class Roles:
 
     def _place_names(self) -> dict[Any, int]:
         places: dict[Any, int] = {}
-        seen, options = set(), self._options
+        seen: set[str] = set()
+        options = self._options
         given = [options.target, options.time, options.key, options.id, *options.categorical]
         wanted = {*self._old_names, *map(comparable, [*given, *options.drop, *options.add])}
         for place, name in enumerate(map(clean_name, self._source.grid.names)):
