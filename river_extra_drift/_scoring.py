@@ -11,7 +11,7 @@ from ._core.arguments import check_number
 from ._core.batch import Batch, as_objects
 from ._core.classifier import plan
 from ._core.compiled import CompiledClassifier
-from ._kernels.label_queue import order_events
+from ._core.events import LEARN, PREDICT, Events, with_late_labels
 from .wrappers import innermost
 
 
@@ -29,18 +29,20 @@ class Scorecard:
         self._hits: collections.Counter[Any] = collections.Counter()
 
     def play(
-        self, batch: Batch, events: np.ndarray, numbers: np.ndarray
+        self, batch: Batch, events: Events, numbers: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Replay the events. Return the numbers of the rows scored, and whether each was right."""
         if is_ours(self.model):
             if innermost(self.model).time is None:
                 batch = dataclasses.replace(batch, times=numbers)
             if not self._n_asked:  # a rehearsal keeps compilation out of the timing
-                plan(self.model.clone(), batch, ~np.arange(min(batch.n_rows, 100))).run()
+                plan(
+                    self.model.clone(), batch, Events.each(LEARN, np.arange(min(batch.n_rows, 100)))
+                ).run()
         start = time.perf_counter()
         predictions = plan(self.model, batch, events).run()
         self._seconds += time.perf_counter() - start
-        self._n_asked += int((events >= 0).sum())
+        self._n_asked += len(events.rows_to(PREDICT))
 
         winners = predictions.winners()
         scored = np.flatnonzero((winners >= 0) & (batch.label_codes >= 0))
@@ -73,5 +75,5 @@ def score(model: Any, batch: Batch, delay: float) -> dict[str, Any]:
     """Test, then train, with labels that come `delay` rows late."""
     check_number("delay", delay, 0)
     numbers, card = np.arange(batch.n_rows, dtype=float), Scorecard(model)
-    card.play(batch, order_events(numbers, numbers + delay, 0, True)[0], numbers)
+    card.play(batch, with_late_labels(numbers, numbers + delay, in_turn=True)[0], numbers)
     return card.result()

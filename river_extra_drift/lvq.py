@@ -68,7 +68,7 @@ class LVQ1(CompiledClassifier):
     drift: A modelling framework, arXiv:1903.07273.
     """
 
-    _family = "lvq"
+    _family = kernels.FAMILY
 
     def __init__(
         self,
@@ -106,11 +106,16 @@ class LVQ1(CompiledClassifier):
     def _allocates(self) -> bool:
         return bool(self.noise) or self.init == "random"
 
-    def _blueprint(self, index: Index, room: Sizes) -> Any:
+    def _blueprint(self, index: Index, capacity: Sizes) -> Any:
         rng = np.random.default_rng(self.seed) if self._allocates else None
-        return kernels.blueprint(index, room, self.n_prototypes, rng)
+        return kernels.blueprint(index, capacity, self.n_prototypes, rng)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"learning_rate", "weight_decay", "rule", "guard"}
 
     def _configure(self) -> None:
+        super()._configure()
         rates = self.learning_rate, self.weight_decay, self.noise
         kernels.configure(self._state, *rates, self.rule, self.init, self.guard)
 

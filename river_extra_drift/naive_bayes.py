@@ -11,6 +11,7 @@ from river import base
 from ._core.arguments import check_choice, check_count, check_flag, check_number
 from ._core.batch import Batch
 from ._core.compiled import CompiledClassifier
+from ._core.events import LEARN, Events
 from ._core.replay import Plan, plan_row_by_row
 from ._core.text import UNTAUGHT, format_probabilities, format_table
 from ._kernels import nbcd as kernels
@@ -27,7 +28,7 @@ MAX_WINDOWS = 10_000
 class _Bayes(CompiledClassifier):
     """What NBCD and NaiveBayes share: the likelihoods, and how they are explained."""
 
-    _family = "nbcd"
+    _family = kernels.FAMILY
 
     def __init__(
         self,
@@ -47,7 +48,12 @@ class _Bayes(CompiledClassifier):
         self.threshold = threshold
         super().__init__(time, categorical, horizon, labels, cuts)
 
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"threshold"}
+
     def _configure(self) -> None:
+        super()._configure()
         header = self._state.header[0]
         header.laplace, header.threshold = self.laplace, self.threshold
 
@@ -84,7 +90,7 @@ class _Bayes(CompiledClassifier):
                 k = schema.labels[label]
                 cell, points = state.cells[k, j], state.history[k, j]
                 line = cell if category is None else state.tables.categories[k, slot]
-                ahead = kernels.numbers.elapsed(cell, self._clock.now)
+                ahead = kernels.numbers.elapsed(cell, state.timekeeper[0].now)
                 level = line.level + line.slope * ahead
                 used = points["weight"] > 0
                 if category is None:
@@ -172,8 +178,8 @@ class NaiveBayes(_Bayes):
     ):
         super().__init__(cuts, laplace, threshold, time, categorical, horizon=1, labels=labels)
 
-    def _blueprint(self, index: Index, room: Sizes) -> Any:
-        return blueprint(index, room, depth=1)
+    def _blueprint(self, index: Index, capacity: Sizes) -> Any:
+        return blueprint(index, capacity, depth=1, has_windows=False)
 
     def _configure(self) -> None:
         super()._configure()
@@ -296,9 +302,9 @@ class NBCD(_Bayes):
         super().__init__(cuts, laplace, threshold, time, categorical, horizon, labels)
         self._always_careful = drift_detector is not None
 
-    def _blueprint(self, index: Index, room: Sizes) -> Any:
+    def _blueprint(self, index: Index, capacity: Sizes) -> Any:
         # All windows fold into two points, beside the newest.
-        return blueprint(index, room, depth=self.n_windows or 3)
+        return blueprint(index, capacity, depth=self.n_windows or 3, has_windows=True)
 
     def _configure(self) -> None:
         super()._configure()
@@ -322,7 +328,7 @@ class NBCD(_Bayes):
 
     def _learn_packed(self, row: bytes, moment: float, label: int, weight: float) -> None:
         if self._detectors:
-            distances = kernels.surprises(self._state, row, float(moment), label).tolist()
+            distances = kernels.surprises(self._state, row, moment, label).tolist()
             for j, (detector, distance) in enumerate(zip(self._detectors, distances, strict=True)):
                 if not math.isnan(distance):
                     detector.update(distance)
@@ -340,12 +346,27 @@ class NBCD(_Bayes):
         self._configure_features([name])
         self._detectors[j] = self._detectors[j].clone()
 
-    def _plan(self, batch: Batch, events: np.ndarray) -> Plan:
+    def _plan(self, batch: Batch, events: Events) -> Plan:
         compiled = super()._plan(batch, events)
         # Detectors are Python objects, so the compiled plan serves only to check the batch.
-        if self.drift_detector is not None and (events < 0).any():
+        if self.drift_detector is not None and LEARN in events.kinds:
             return Plan(plan_row_by_row(self, batch, events).run, compiled.n_bytes)
         return compiled
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"threshold", "horizon"}
+
+    def to_state(self) -> dict[str, Any]:
+        """What the model has learnt, with each feature's drift detector."""
+        return super().to_state() | {"detectors": self._detectors}
+
+    def from_state(self, state: dict[str, Any]) -> None:
+        """Make an untaught model into the one whose `to_state` gave this."""
+        super().from_state(state)
+        if len(state["detectors"]) != len(self._detectors):
+            raise ValueError("the detectors do not match the features")
+        self._detectors = list(state["detectors"])
 
     @property
     def windows(self) -> dict[Any, tuple[float, float]]:

@@ -7,9 +7,9 @@ import numpy as np
 
 from ._core.batch import Batch, read_times, to_list
 from ._core.classifier import plan
-from ._core.clock import AWARE, MICROSECOND, NAIVE
+from ._core.events import PREDICT, Events, with_late_labels
+from ._core.times import AWARE, MICROSECOND, NAIVE
 from ._core.values import is_number, show
-from ._kernels.label_queue import order_events
 
 
 def progressive_predictions(
@@ -75,10 +75,10 @@ def _column(batch: Batch, role: str, source: Any) -> np.ndarray:
     return batch.columns[source]
 
 
-def progressive_events(batch: Batch, delay: Any, moment: Any) -> np.ndarray:
+def progressive_events(batch: Batch, delay: Any, moment: Any) -> Events:
     """The order in which `progressive_predictions` predicts and learns the rows."""
     if not batch.n_rows:
-        return np.empty(0, np.int64)
+        return Events.each(PREDICT, np.arange(0))
     moments, kind = np.arange(batch.n_rows, dtype=float), None
     if moment is not None and delay is not None:
         moments, kind = read_times(_column(batch, "moment", moment))
@@ -87,7 +87,7 @@ def progressive_events(batch: Batch, delay: Any, moment: Any) -> np.ndarray:
     varies = isinstance(delay, str) or np.ndim(delay) > 0
     delays = to_list(_column(batch, "delay", delay)) if varies else [0 if delay is None else delay]
     lengths = np.array([_length(value, kind in (NAIVE, AWARE)) for value in delays], dtype=float)
-    return order_events(moments, moments + lengths, 0, not varies)[0]
+    return with_late_labels(moments, moments + lengths, in_turn=not varies)[0]
 
 
 def _length(delay: Any, moments_are_dates: bool) -> float:

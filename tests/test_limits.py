@@ -155,13 +155,28 @@ def test_the_bytes_of_a_fleet(capped):
 
 def test_a_small_file_of_many_keys(capped):
     program = """
-        write("a.csv", customer=range(20_000), a=rng.integers(99, size=20_000), y="AB" * 10_000)
-        with pytest.raises(SystemExit, match="models of 20,000 keys would pass a fleet's limit"):
-            command("learn", "a.csv", "m.json", "--key", "customer")
-        command("learn", "a.csv", "m.json", "--key", "customer", "--model", "NBCD")
+        def table(n_keys):
+            write("a.csv", key=range(n_keys), a=rng.integers(99, size=n_keys), y="AB" * n_keys)
+
+        table(20_000)
+        command("learn", "a.csv", "m.json", "--key", "key")
         assert len(red.load("m.json").models) == 20_000
+        table(200_000)
+        with pytest.raises(SystemExit, match="models of 200,000 keys would pass a fleet's limit"):
+            command("learn", "a.csv", "new.json", "--key", "key")
     """
-    capped(program, 1.5)
+    capped(program, 3.7)
+
+
+def test_small_models_are_small(capped):
+    program = """
+        fleet = red.PerKey(red.DriftForecastingClassifier(), "key")
+        X = pd.DataFrame(rng.normal(size=(100_000, 10))).assign(key=np.arange(100_000) // 10)
+        fleet.learn_many(X, rng.integers(2, size=100_000))
+        red.save(fleet, "m.json")
+        assert fleet._raw_memory_usage < 1e9 and os.path.getsize("m.json") < 1e8
+    """
+    capped(program, 1.9)
 
 
 def test_the_rows_that_are_remembered(capped):

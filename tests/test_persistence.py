@@ -21,9 +21,10 @@ import pytest
 from river import drift, naive_bayes
 
 import river_extra_drift as red
+from river_extra_drift._core import named_arrays
 from river_extra_drift.persistence import streaming
 
-from .helpers import MAKERS, ROOT, messy_rows, teach
+from .helpers import ADAPTIVE, MAKERS, ROOT, messy_rows, teach
 
 FIXTURES = Path(__file__).parent / "saved" / "format_1"
 MODELS = MAKERS | {
@@ -44,12 +45,12 @@ pickle.dump([run(model, 150, 300) for model in models], sys.stdout.buffer)
 """
 
 
-def run(model, start, end):
+def run(model, start, end, learns=True):
     answers = []
     for x, y, t, w in list(messy_rows(5, wild=False))[start:end]:
         when = None if t is None else dt.datetime(2026, 1, 1, tzinfo=dt.UTC) + dt.timedelta(hours=t)
         answers.append(model.predict_proba_one(x, t=when))
-        model.learn_one(x, y, t=when, w=w)
+        model.learn_one(x, y if learns else None, t=when, w=w)
     return answers
 
 
@@ -74,13 +75,52 @@ def test_an_untaught_model_comes_back_with_its_arguments(make, tmp_path):
     assert repr(loaded) == repr(make()) and loaded.predict_proba_one({}) == {}
 
 
-@pytest.mark.parametrize("name", json.loads((FIXTURES / "expected.json").read_text()))
-def test_format_1_opens_whole(name):
+PUBLISHED = ["NBCD", "LVQ1", "NaiveBayes", "Frozen", "PerKey"]
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_format_1_goes_on_exactly(name):
     expected = json.loads((FIXTURES / "expected.json").read_text())[name]
     model = red.load(FIXTURES / f"{name}.json.gz")
     assert type(model).__name__ == name
     for found, answer in zip(run(model, 150, 170), expected, strict=True):
-        assert found == pytest.approx(answer, abs=1e-5)
+        assert found == pytest.approx(answer, abs=1e-7)
+
+
+@pytest.mark.parametrize("kind", ADAPTIVE)
+def test_format_1_keeps_all_that_a_self_tuning_model_had_learnt(kind, tmp_path):
+    """The answers are release 0.1.0's: before it learns any more, and its log loss as it does."""
+    release = json.loads((FIXTURES.parent / "format_1_answers.json").read_text())[kind.__name__]
+    red.save(red.load(FIXTURES / f"{kind.__name__}.json.gz"), tmp_path / "model.json")
+    model = red.load(tmp_path / "model.json")
+    for found, answer in zip(run(model, 150, 300, learns=False), release["answers"], strict=True):
+        assert list(found.values()) == pytest.approx(answer, abs=0.002)
+    assert log_loss(model) < release["log_loss"] + 0.02
+
+
+def log_loss(model):
+    labels = [y for _, y, _, _ in list(messy_rows(5, wild=False))[150:]]
+    pairs = zip(run(model, 150, 300), labels, strict=True)
+    return -np.mean([np.log(answer[y]) for answer, y in pairs if y in answer])
+
+
+@pytest.mark.parametrize("kind", ADAPTIVE)
+@pytest.mark.parametrize("n_rows", [1, 10, 17, 64, 75, 100, 290])
+def test_young_and_grown_models_continue_bit_for_bit(kind, n_rows, tmp_path):
+    model = kind()
+    run(model, 0, n_rows)
+    red.save(model, tmp_path / "model.json")
+    assert run(red.load(tmp_path / "model.json"), n_rows, 300) == run(model, n_rows, 300)
+
+
+def test_a_young_model_in_a_fleet_keeps_its_labels_and_time_column(tmp_path):
+    model = red.PerKey(red.AdaptiveNBCD(time="t", categorical=["c"]), "key", labels=["a", "A"])
+    model.learn_many(
+        pd.DataFrame({"t": [None, 5, None], "c": [7, 8, 7], "b": 1.5}), ["a", "A", "a"]
+    )
+    red.save(model, tmp_path / "model.json")
+    x, loaded = {"t": 6, "c": 8, "b": 2}, red.load(tmp_path / "model.json")
+    assert (loaded.predict_proba_one(x), loaded.last_time) == (model.predict_proba_one(x), 5)
 
 
 VALUES = [
@@ -174,8 +214,8 @@ def test_arrays_in_pieces_are_plain_json(piece, indent, tmp_path, monkeypatch):
     model, path = red.PerKey(red.NBCD(), "device"), tmp_path / "model.json"
     run(model, 0, 20)
     model.learn_one({'"data":"': 1.0, "data": 'x"data":"y'}, "data")
-    monkeypatch.setattr(streaming, "_PIECE", piece)
-    monkeypatch.setattr(streaming, "_TEXT_PIECE", piece // 3 * 4)
+    monkeypatch.setattr(named_arrays, "PIECE", piece)
+    monkeypatch.setattr(streaming, "_TEXT_PIECE", piece)
     red.save(model, path)
     document = json.loads(path.read_text())
     body = json.dumps(document["model"], separators=(",", ":")).encode()
@@ -214,7 +254,7 @@ def test_saving_keeps_a_files_permissions_and_links(tmp_path):
         ("m.json.gz", lambda text: text[:-20], "truncated"),
         ("m.json", lambda text: b"[1]", "not a saved model"),
         ("m.json", lambda text: pickle.dumps(1), "not a saved model"),
-        ("m.json", lambda text: text.replace(b'"version": 1', b'"version": 2'), "newer"),
+        ("m.json", lambda text: text.replace(b'"version": 2', b'"version": 3'), "newer"),
         ("m.json", lambda text: text.replace(b'"window":100', b'"window":101'), "edited"),
     ],
 )
@@ -225,33 +265,53 @@ def test_a_damaged_file_is_named(name, damage, cause, tmp_path):
         red.load(tmp_path / name)
 
 
-def overwrite(path, byte):
+def read_array(model, name):
+    saved = model["state"]["parts"][name]
+    kind = saved["type"] if isinstance(saved["type"], str) else [*map(tuple, saved["type"])]
+    shape = [length for _, length in saved["axes"]] or 1
+    return np.frombuffer(bytearray(base64.b64decode(saved["data"])), kind).reshape(shape)
+
+
+def write_array(model, name, values, **changes):
+    model["state"]["parts"][name] |= {"data": base64.b64encode(values.tobytes()).decode()} | changes
+
+
+def overwrite(name, field, value):
     def edit(model):
-        size = len(base64.b64decode(model["state"][path]["data"]))
-        model["state"][path]["data"] = base64.b64encode(bytes([byte]) * size).decode()
+        values = read_array(model, name)
+        (values if field is None else values[field]).flat[-1] = value
+        write_array(model, name, values)
 
     return edit
 
 
-INDEXED = [
-    "rungs",
-    "pool.reached",
-    "prototypes.labels",
-    "prototypes.stores",
-    "ferns.columns",
-    "ferns.header",
+INDICES = [
+    *(("snapshots", field) for field in ("rows", "n_classes")),
+    *(("clock.now", field) for field in ("n_spells", "n_settled", "period")),
+    ("pool.farthest", None),
+    ("experts.recent_prototypes.prototypes", "label"),
+    *(("experts.lasting_prototypes.store", field) for field in ("n_used", "cursor")),
+    ("experts.ferns.columns", None),
+    *(("experts.ferns.header", field) for field in ("n_grown", "n_mistakes")),
 ]
-EDITS = {f"{path} {byte}": overwrite(path, byte) for path in INDEXED for byte in (0x7F, 0xFF)} | {
+FLOATS = [("pool.weights", None), ("features", "scale"), ("experts.gaussians.factors", None)]
+EDITS = {f"{where} {value}": overwrite(*where, value) for where in INDICES for value in (-1, 1000)}
+EDITS |= {f"{where} {v}": overwrite(*where, v) for where in FLOATS for v in (np.nan, -np.inf)}
+EDITS |= {
+    "infinity where gaps may be": overwrite("experts.ferns.mistakes", None, np.inf),
     "class": lambda model: model.update({"class": "os.system"}),
-    "label": lambda model: model["labels"].extend("abcdefgh"),
-    "repeated label": lambda model: model["labels"].__setitem__(0, model["labels"][1]),
-    "fewer labels": lambda model: model["labels"].pop(),
-    "cell": lambda model: model["cells"].append(model["cells"][0]),
-    "room": lambda model: model["room"].__setitem__(0, 10**9),
-    "shape": lambda model: model["state"]["means.lines"]["shape"].reverse(),
-    "short data": lambda model: model["state"]["clock"].update(data="AAAA"),
-    "part": lambda model: model["state"].pop("clock"),
-    "clock": lambda model: model["clock"].update(kind="lunar"),
+    "label": lambda model: model["state"]["labels"].extend("abcdefgh"),
+    "repeated label": lambda model: model["state"]["labels"].append("class 0"),
+    "fewer labels": lambda model: model["state"]["labels"].pop(),
+    "cell": lambda model: model["state"]["cells"].append(model["state"]["cells"][0]),
+    "rows": lambda model: model["state"].update(rows=10**9),
+    "axis": lambda model: model["state"]["parts"]["means.levels"]["axes"][0].__setitem__(0, "x"),
+    "field": lambda model: model["state"]["parts"]["features"]["type"][0].__setitem__(0, "x"),
+    "type": lambda model: model["state"]["parts"]["pool.weights"].update(type="O"),
+    "short data": lambda model: model["state"]["parts"]["header"].update(data="AAAA"),
+    "part": lambda model: model["state"]["parts"].pop("experts.ferns.leaves"),
+    "vote": lambda model: model["state"]["votes"].__setitem__(0, "oracle.guess"),
+    "times": lambda model: model["state"].update(times="lunar"),
 }
 
 
@@ -272,11 +332,61 @@ def test_no_wrong_shape_or_index_gets_past_a_mended_checksum(edit, tmp_path):
         load_edited(red.DriftForecastingClassifier(), edit, tmp_path / "model.json")
 
 
-@pytest.mark.parametrize("buckets", [b"", b"\xff" * 50])
-def test_adwin_bytes_that_river_cannot_read(buckets, tmp_path):
-    def edit(model):
-        state = model["detectors"][0]["state"]["dict"]
-        dict(state)["buckets"]["bytes"] = base64.b64encode(buckets).decode()
+@pytest.mark.parametrize("make", [red.DriftForecastingClassifier, red.NBCD, red.LVQ1])
+def test_the_order_of_axes_and_fields_means_nothing(make, tmp_path):
+    def reverse_all(model):
+        for name, saved in model["state"]["parts"].items():
+            values, kind = read_array(model, name).T, saved["type"]
+            if not isinstance(kind, str):
+                kind = kind[::-1]
+                values = values[[field for field, _ in kind]].astype([*map(tuple, kind)])
+            write_array(model, name, values, axes=saved["axes"][::-1], type=kind)
 
-    with pytest.raises(ValueError, match="does not read the saved buckets"):
-        load_edited(MODELS["ADWIN"](), edit, tmp_path / "model.json")
+    loaded = load_edited(model := make(), reverse_all, tmp_path / "model.json")
+    assert run(loaded, 150, 200) == run(model, 150, 200)
+
+
+def test_a_file_holds_no_spare_capacity_and_no_argument_twice(tmp_path):
+    model = teach(red.LVQ1(0.25), [({j: 1.0}, j % 9) for j in range(9)])
+    red.save(model, tmp_path / "model.json")
+    saved = json.loads((tmp_path / "model.json").read_text())["model"]
+    assert read_array(saved, "prototypes").shape == (9, 1, 9) != model._state.prototypes.shape
+    assert not set(read_array(saved, "header").dtype.names) & set(saved["arguments"])
+
+
+def test_a_model_that_has_diverged_does_not_replace_a_good_file(tmp_path):
+    model = teach(red.LVQ1(1.0, rule="lvq21", guard=False), [(0, "A"), (1, "B")])
+    red.save(model, tmp_path / "model.json")
+    teach(model, [(0, "A")] * 1100)
+    with pytest.raises(ValueError, match="prototypes holds a number that is not finite"):
+        red.save(model, tmp_path / "model.json")
+    assert red.load(tmp_path / "model.json").prototypes["B"] == [{"a": 1.0}]
+
+
+@pytest.mark.parametrize(
+    "name, key, value",
+    [
+        ("ADWIN", "buckets", {"bytes": ""}),
+        ("ADWIN", "buckets", {"bytes": "////" * 20}),
+        ("ADWIN", "width", 10**6),
+        ("KSWIN", "random", [1, 2]),
+        ("PageHinkley", "_sum_increase", None),
+    ],
+)
+def test_a_detector_that_river_cannot_read_restarts(name, key, value, tmp_path):
+    def edit(model):
+        state = model["state"]["detectors"][0]["state"]
+        state["dict"] = list((dict(state["dict"]) | {key: value}).items())
+
+    with pytest.warns(UserWarning, match=f"its {name}, so the detector restarts"):
+        loaded = load_edited(model := MODELS[name](), edit, tmp_path / "model.json")
+    assert run(loaded, 150, 170, learns=False) == run(model, 150, 170, learns=False)
+    assert len(run(loaded, 150, 300)[-1]) == 4
+
+
+def test_a_detector_whose_attributes_river_has_renamed_is_still_saved(tmp_path):
+    model = teach(MODELS["PageHinkley"](), [(1, "A"), (5, "B")])
+    del model._detectors[0]._x_mean
+    red.save(model, tmp_path / "model.json")
+    with pytest.warns(UserWarning, match="restarts"):
+        assert red.load(tmp_path / "model.json").predict_one({"a": 5}) == "B"

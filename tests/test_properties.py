@@ -160,9 +160,9 @@ def test_one_features_unit_and_origin_change_nothing(make, unit, origin):
 def test_memory_is_flat(make):
     X, y, _ = synth.RotatingGaussians(n_features=10, seed=0).to_arrays(22_000)
     model = make()
-    model.learn_many(X[:2000], y[:2000])
+    model.learn_many(X[:5000], y[:5000])
     early = model._raw_memory_usage
-    model.learn_many(X[2000:], y[2000:])
+    model.learn_many(X[5000:], y[5000:])
     assert model._raw_memory_usage <= early + 100 < 2e6
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..limits import LARGEST_VALUE, MAX_WEIGHT
-from .clock import AWARE, NAIVE, NUMBER, check_same_kind, read_time
+from .times import AWARE, NAIVE, NUMBER, check_same_kind, read_time
 from .values import check_hashable, check_weight, in_sorted_order, is_missing
 
 # NumPy's dates have no time zone, so the type's metadata marks instants in UTC.
@@ -104,7 +104,7 @@ def read_times(values: np.ndarray) -> tuple[np.ndarray, str | None]:
         kinds = list(dict.fromkeys(kind for _, kind in pairs if kind)) or [NUMBER]
         check_same_kind(kinds[0], kinds[-1])
         times, kind = np.array([value for value, _ in pairs], dtype=float), kinds[0]
-    return times.astype(float, copy=False), None if np.isnan(times).all() else kind
+    return np.ascontiguousarray(times, float), None if np.isnan(times).all() else kind
 
 
 @dataclasses.dataclass
@@ -180,26 +180,12 @@ class Batch:
             weights=None if self.weights is None else self.weights[rows],
         )
 
-    def effective(self, events: np.ndarray) -> np.ndarray:
-        """The events, less those that would learn a row with no label or no weight."""
-        teaches = self.label_codes >= 0
-        if self.weights is not None and len(teaches):
-            teaches &= self.weights > 0
-        if teaches.all():
-            return events
-        return events[(events >= 0) | teaches[np.where(events < 0, ~events, 0)]]
-
-    def labels_learnt(self, events: np.ndarray) -> list[Any]:
-        """The distinct labels that these effective events teach."""
-        codes = self.label_codes[~events[events < 0]]
-        return [self.labels[code] for code in np.flatnonzero(np.bincount(codes)).tolist()]
-
-    def row_times(self, time: Any) -> tuple[Any, str | None]:
-        """Each row's time: its `t`, or else its value in the column named `time`."""
+    def row_times(self, time: Any) -> tuple[np.ndarray, str | None]:
+        """Each row's time: its `t`, or else its value in the column named `time`, or NaN."""
         sources = self.times, None if time is None else self.columns.get(time)
         present = [source for source in sources if source is not None]
         if not present:
-            return None, None
+            return np.full(self.n_rows, np.nan), None
         given, *others = present
         times, kind = read_times(given)
         if others and (gaps := np.isnan(times)).any():

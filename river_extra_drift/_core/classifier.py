@@ -2,6 +2,8 @@
 
 import abc
 import copy
+import functools
+import inspect
 from collections.abc import Collection, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ from river import base
 
 from .batch import Batch, Predictions
 from .budget import Budget
+from .events import LEARN, PREDICT, Events
 from .replay import Plan, plan_row_by_row
 from .values import in_sorted_order, show_all
 
@@ -18,11 +21,16 @@ if TYPE_CHECKING:
     from .compiled import CompiledClassifier
 
 
-def plan(model: Any, batch: Batch, events: np.ndarray, **kwargs: Any) -> Plan:
+def plan(model: Any, batch: Batch, events: Events, **kwargs: Any) -> Plan:
     """Replay in compiled code where the model is one of ours."""
     if isinstance(model, BatchClassifier) and not kwargs:
         return model._plan(batch, events)
     return plan_row_by_row(model, batch, events, **kwargs)
+
+
+@functools.cache
+def argument_names(kind: Any) -> tuple[str, ...]:
+    return tuple(inspect.signature(kind).parameters)
 
 
 class BatchClassifier(base.Classifier):
@@ -32,7 +40,7 @@ class BatchClassifier(base.Classifier):
     provenance: "Provenance | None" = None
 
     @abc.abstractmethod
-    def _plan(self, batch: Batch, events: np.ndarray) -> Plan: ...
+    def _plan(self, batch: Batch, events: Events) -> Plan: ...
 
     @abc.abstractmethod
     def _learners(self) -> Iterator["CompiledClassifier"]:
@@ -70,9 +78,31 @@ class BatchClassifier(base.Classifier):
     @property
     def last_time(self) -> Any:
         """The time of the last row learnt, or the latest such in a fleet. None if none had one."""
-        clocks = [learner._clock for learner in self._learners() if learner._clock.has_times]
-        latest = max(clocks, key=lambda clock: clock.now, default=None)
-        return latest and latest.to_user_time(latest.now)
+        found = (learner.last_time for learner in self._learners())
+        return max((time for time in found if time is not None), default=None)
+
+    @abc.abstractmethod
+    def to_state(self) -> dict[str, Any]: ...
+
+    @abc.abstractmethod
+    def from_state(self, state: dict[str, Any]) -> None: ...
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Kernels and schemas are built from the arguments, and would not notice a change.
+        if name[0] != "_" and name in argument_names(type(self)) and hasattr(self, name):
+            if name not in self._mutable_attributes:
+                raise AttributeError(
+                    f"{name} cannot be changed in an existing {type(self).__name__}: make a fresh"
+                    f" one with clone({{{name!r}: ...}})"
+                )
+            self.clone({name: value})  # its constructor checks the value
+            super().__setattr__(name, value)
+            self._configure()
+        else:
+            super().__setattr__(name, value)
+
+    def _configure(self) -> None:
+        """Make a change to one of the `_mutable_attributes` take effect."""
 
     def learn_many(self, X: Any, y: Any, t: Any = None, w: Any = None, **kwargs: Any) -> None:
         """Learn the rows of `X` in order. If one is refused, none is learnt.
@@ -83,17 +113,19 @@ class BatchClassifier(base.Classifier):
         if y is None:
             raise TypeError("learn_many needs the labels y")
         batch = Batch.read(X, y, t, w)
-        plan(self, batch, ~np.arange(batch.n_rows), **kwargs).run()
+        plan(self, batch, Events.each(LEARN, np.arange(batch.n_rows)), **kwargs).run()
+
+    def _knows_any(self, names: set[Any]) -> bool:
+        return any(not names.isdisjoint(learner._schema.columns) for learner in self._learners())
 
     def _predict_batch(self, batch: Batch, **kwargs: Any) -> Predictions:
         given = batch.columns.keys() - self._role_columns()
-        knows_none = (given.isdisjoint(learner._schema.columns) for learner in self._learners())
-        if given and all(knows_none) and self.features:
+        if given and not self._knows_any(given) and self.features:
             raise ValueError(
                 f"X has none of the model's features, {show_all(self.features)}: its columns are"
                 f" {show_all(batch.columns)}"
             )
-        return plan(self, batch, np.arange(batch.n_rows), **kwargs).run()
+        return plan(self, batch, Events.each(PREDICT, np.arange(batch.n_rows)), **kwargs).run()
 
     def predict_proba_many(self, X: Any, t: Any = None, **kwargs: Any) -> Any:
         """One column of probabilities a class, in sorted order, as a frame or array like `X`."""

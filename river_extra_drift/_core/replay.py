@@ -1,7 +1,4 @@
-"""The one operation behind every batch method: replaying events over a batch.
-
-Event `i` predicts row i and event `~i` learns it.
-"""
+"""The one operation behind every batch method: replaying events over a batch."""
 
 import dataclasses
 from collections.abc import Callable
@@ -10,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .batch import Batch, Predictions, to_list
+from .events import LEARN, PREDICT, Events
 from .routing import Router
 from .values import in_sorted_order
 
@@ -22,7 +20,7 @@ class Plan:
     n_bytes: int = 0  # by which the model will grow
 
 
-def plan_row_by_row(model: Any, batch: Batch, events: np.ndarray, **kwargs: Any) -> Plan:
+def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> Plan:
     """Replay through the row methods, which every River classifier has."""
 
     def run() -> Predictions:
@@ -30,18 +28,18 @@ def plan_row_by_row(model: Any, batch: Batch, events: np.ndarray, **kwargs: Any)
         times = [None] * batch.n_rows if batch.times is None else to_list(batch.times)
         weights = [1.0] * batch.n_rows if batch.weights is None else batch.weights.tolist()
         labels = batch.label_codes.tolist()
-        for event in batch.effective(events).tolist():
-            if event >= 0:
-                x, t = rows[event], times[event]
+        played = events.effective(batch)
+        for kind, i in zip(played.kinds.tolist(), played.rows.tolist(), strict=True):
+            if kind == PREDICT:
                 try:
-                    options = keywords("predict_proba_one", t) | kwargs
-                    answers[event] = model.predict_proba_one(x, **options)
+                    options = keywords("predict_proba_one", times[i]) | kwargs
+                    answers[i] = model.predict_proba_one(rows[i], **options)
                 except NotImplementedError:
-                    options = keywords("predict_one", t) | kwargs
-                    answers[event] = {model.predict_one(x, **options): 1.0}
-            else:
-                options = keywords("learn_one", times[~event], weights[~event]) | kwargs
-                model.learn_one(rows[~event], batch.labels[labels[~event]], **options)
+                    options = keywords("predict_one", times[i]) | kwargs
+                    answers[i] = {model.predict_one(rows[i], **options): 1.0}
+            elif kind == LEARN:  # River's models have no use for a row with no label
+                options = keywords("learn_one", times[i], weights[i]) | kwargs
+                model.learn_one(rows[i], batch.labels[labels[i]], **options)
         classes = in_sorted_order({k for answer in answers.values() for k in answer} - {None})
         probabilities = np.zeros((batch.n_rows, len(classes)))
         for i, answer in answers.items():

@@ -126,7 +126,7 @@ class Schema:
 
     def sizes_with(self, news: Cells, label: Any) -> tuple[Sizes, bool]:
         """The sizes after `admit`, and whether any feature is then discrete."""
-        classes, columns, slots = self.sizes
+        classes, columns, slots, _ = self.sizes
         is_discrete = bool(self.tables)
         classes += label not in self.labels
         if classes > limits.MAX_CLASSES:
@@ -164,6 +164,30 @@ class Schema:
         elif is_category:
             self.tables.setdefault(name, {})[value] = slot
         self.slot_columns += [column] * (len(self.tables[name]) if name in self.cuts else 1)
+
+    def cells(self) -> list[list[Any]]:
+        """In the order of their slots: each number or binned number once, and each category."""
+        pairs = ((n, None if n in self.cuts else category) for n, category in self.slot_names())
+        return [list(pair) for pair in dict.fromkeys(pairs)]
+
+    def fill(self, labels: list[Any], cells: list[list[Any]]) -> None:
+        """Number the labels and `cells` of a saved model, which may be damaged."""
+        self.labels.update((label, k) for k, label in enumerate(labels))
+        if (
+            len(self.labels) != len(labels)
+            or any(map(is_missing, labels))
+            or (cells and not labels)
+        ):
+            raise ValueError("a label is repeated or missing")
+        if len(labels) > limits.MAX_CLASSES:
+            raise ValueError(f"it has more than {limits.MAX_CLASSES:,} classes")
+        for name, category in cells:
+            is_category, is_known = category is not None, name in self.columns
+            if is_known and not (is_category and self.takes_categories(name, category)):
+                raise ValueError(f"the feature {name!r} is repeated")
+            if (is_known and category in self.tables[name]) or self.is_time(name):
+                raise ValueError(f"the feature {name!r} does not fit the others")
+            self.add(name, category, is_category)
 
     def slot_names(self) -> list[tuple[Any, Any]]:
         """Each slot's feature and category, which is None for a numeric feature."""

@@ -1,48 +1,59 @@
-"""Allocates and grows a model's arrays, which form a tree of named tuples."""
+"""Allocates and grows a model's arrays, which form a tree of tuples."""
 
+import array
+import functools
 import math
-from collections.abc import Iterator
+import threading
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import limits
-from .._kernels.common import CLASSES, COLUMN, SLOT, SLOTS, WORK, Block, Index, Sizes
+from .._kernels.arrays import Block, block
+from .._kernels.common import CLASSES, COLUMN, SLOT, SLOTS, Index, Sizes
+from .._kernels.entries import Family
 from .schema import Schema
 
 
 def leaves(tree: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     """Each array, block or absent part of a state or blueprint, with its dotted name."""
     if isinstance(tree, tuple) and not isinstance(tree, Block):
-        for name, part in zip(tree._fields, tree, strict=True):  # type: ignore[attr-defined]
-            yield from leaves(part, f"{path}.{name}" if path else name)
+        for name, part in zip(getattr(tree, "_fields", range(len(tree))), tree, strict=True):
+            yield from leaves(part, f"{path}.{name}" if path else str(name))
     else:
         yield path, tree
 
 
-def index_blueprint(room: Sizes, is_discrete: bool) -> Index:
+def _like(tree: tuple[Any, ...], parts: Iterator[Any]) -> Any:
+    return type(tree)(*parts) if hasattr(tree, "_fields") else tuple(parts)
+
+
+def index_blueprint(capacity: Sizes, is_discrete: bool) -> Index:
+    absent: Any = None
     return Index(
-        sizes=Block((4,), np.int64),
-        rank=Block((room.classes,), np.int64),
-        columns=Block((room.columns,), COLUMN) if is_discrete else None,
-        slots=Block((room.slots,), SLOT) if is_discrete else None,
+        sizes=block(np.int64, size=3),
+        rank=block(np.int64, label=capacity.classes),
+        columns=block(COLUMN, column=capacity.columns) if is_discrete else absent,
+        slots=block(SLOT, slot=capacity.slots) if is_discrete else absent,
     )
 
 
-def roomier(room: Sizes, needed: Sizes) -> Iterator[Sizes]:
-    """Rooms that hold `needed`, the most generous first.
+def larger_capacities(capacity: Sizes, needed: Sizes) -> Iterator[Sizes]:
+    """Capacities for the `needed` classes, columns and slots, the most generous first.
 
-    Growing by a quarter makes one new name a row cost linear time in all. The tighter rooms are for
+    Growing by a quarter makes one new name a row cost linear time in all. The tighter ones are for
     a model that is near its limit on memory.
     """
     for spare in (1 / 4, 1 / 32, 0):
-        pairs = zip(room, needed, strict=True)
-        yield Sizes(*(r if n <= r else max(n, r + int(r * spare)) for r, n in pairs))
+        pairs = zip(capacity[:3], needed[:3], strict=True)
+        classes, columns, slots = (c if n <= c else max(n, c + int(c * spare)) for c, n in pairs)
+        yield Sizes(classes, columns, slots, capacity.rows)
 
 
 def count_bytes(blueprint: Any) -> int:
-    blocks = [block for _, block in leaves(blueprint) if isinstance(block, Block)]
-    return sum(math.prod(block.shape) * np.dtype(block.dtype).itemsize for block in blocks)
+    blocks = [part for _, part in leaves(blueprint) if isinstance(part, Block)]
+    return sum(math.prod(part.shape) * np.dtype(part.dtype).itemsize for part in blocks)
 
 
 def check_memory(n_bytes: int, sizes: Sizes) -> None:
@@ -53,21 +64,38 @@ def check_memory(n_bytes: int, sizes: Sizes) -> None:
         )
 
 
-def allocate(blueprint: Any, old: Any) -> Any:
+def allocate(blueprint: Any, old: Any = None) -> Any:
     """The state that `blueprint` describes, holding what `old` holds."""
     if isinstance(blueprint, Block):
         if old is not None and old.shape == blueprint.shape:
             return old
         new = np.zeros(blueprint.shape, blueprint.dtype)
-        if blueprint.fill:
+        if isinstance(blueprint.fill, Mapping):
+            for field, value in blueprint.fill.items():
+                new[field] = value
+        elif blueprint.fill:
             new.fill(blueprint.fill)
         if old is not None:
-            new[tuple(map(slice, old.shape))] = old
+            common = tuple(map(slice, map(min, old.shape, new.shape)))
+            new[common] = old[common]
         return new
     if isinstance(blueprint, tuple):
-        parts = [None] * len(blueprint) if old is None else old
-        return type(blueprint)(*map(allocate, blueprint, parts))
+        return _like(blueprint, map(allocate, blueprint, old or [None] * len(blueprint)))
     return blueprint if old is None else old
+
+
+class Workspace(threading.local):
+    """Working memory, which each thread has for itself, so any number may predict at once."""
+
+    def __init__(self, blueprint: Any, n_classes: int):
+        # With Python's own array, reading a probability is quicker than with NumPy's.
+        self.parts = allocate(blueprint), array.array("d", bytes(8 * n_classes))
+
+
+@functools.lru_cache(maxsize=64)
+def workspace_for(family: Family, sizes: Sizes) -> Workspace:
+    """It holds nothing between calls, so the models of a fleet share one."""
+    return Workspace(family.workspace(sizes), sizes.classes)
 
 
 def write_index(index: Index, schema: Schema, classes: list[Any], from_scratch: bool) -> None:
@@ -87,15 +115,12 @@ def write_index(index: Index, schema: Schema, classes: list[Any], from_scratch: 
                 column.first_slot = slot
             column.last_slot = slot
             column.n_categories += j in discrete
-    index.sizes[:WORK] = schema.sizes
+    index.sizes[:] = schema.sizes[:3]
 
 
 def owned(tree: Any) -> Any:
     """The state with each array writable and in memory of its own."""
     if isinstance(tree, tuple):
-        return type(tree)(*map(owned, tree))
-    return (
-        np.require(tree, requirements=["C", "A", "W", "O"])
-        if isinstance(tree, np.ndarray)
-        else tree
-    )
+        return _like(tree, map(owned, tree))
+    is_array = isinstance(tree, np.ndarray)
+    return np.require(tree, requirements=["C", "A", "W", "O"]) if is_array else tree

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from . import lvq
-from .common import Array, dot
+from .arrays import Floats, Integers
 from .jit import allocating_kernel, entry_point
-from .vectors import scale_add
+from .vectors import dot, scale_add
 
 
 @allocating_kernel
-def draw(rng: Any, centres: Array, settings: Array, x: Array) -> int:
+def draw(rng: Any, centres: Floats, settings: Floats, x: Floats) -> int:
     """Fill `x` with one example under `settings` (p_+, lam, v_+, v_-). Return its class."""
     label = 0 if rng.random() < settings[0] else 1
     lam, sd, centre = settings[1], math.sqrt(settings[2 + label]), centres[label]
@@ -23,7 +23,7 @@ def draw(rng: Any, centres: Array, settings: Array, x: Array) -> int:
 
 
 @allocating_kernel
-def diffuse(rng: Any, frame: Array, delta: float) -> None:
+def diffuse(rng: Any, frame: Floats, delta: float) -> None:
     """Turn the centres, `frame[:2]`, towards two new random directions, built in `frame[2:]`."""
     for new in (2, 3):
         direction = frame[new]
@@ -39,8 +39,8 @@ def diffuse(rng: Any, frame: Array, delta: float) -> None:
 
 @entry_point
 def draw_many(
-    rng: Any, drift_rng: Any, frame: Array, settings: Array, delta: float
-) -> tuple[Array, Array]:
+    rng: Any, drift_rng: Any, frame: Floats, settings: Floats, delta: float
+) -> tuple[Floats, Integers]:
     """One example for each row of `settings`. It moves the centres in `frame`."""
     X, labels = np.empty((len(settings), frame.shape[1])), np.empty(len(settings), np.int64)
     for i in range(len(settings)):
@@ -51,15 +51,15 @@ def draw_many(
 
 
 @entry_point
-def diffuse_many(rng: Any, frame: Array, delta: float, steps: int) -> None:
+def diffuse_many(rng: Any, frame: Floats, delta: float, steps: int) -> None:
     for _ in range(steps):
         diffuse(rng, frame, delta)
 
 
 @functools.partial(entry_point, nogil=True)
 def run(
-    state: lvq.State, frame: Array, settings: Array, delta: float, q_hat: float, stops: Array
-) -> Array:
+    state: lvq.State, frame: Floats, settings: Floats, delta: float, q_hat: float, stops: Integers
+) -> Floats:
     """One Monte Carlo run: the seven order parameters after each of `stops` examples."""
     x, order = np.empty(frame.shape[1]), np.empty((7, len(stops)))
     plus, minus = state.prototypes[0, 0], state.prototypes[1, 0]

@@ -1,116 +1,132 @@
-"""The three ways into a classifier's two kernels: learn a row, predict a row, replay a table.
+"""The ways into a family's kernels from Python: one row, or a table of events.
 
-A family of classifiers is a module with
-
-- `learn(state, row, t, label, w, work)`, which changes `state`;
-- `predict(state, row, t, work)`, which leaves each class's probability at the start of `work`.
-
-A row holds one float a column: a value, a category's slot, or NaN. `work` is scratch space.
+A row holds one float a column: a value, a category's slot, or NaN. A family's state has an `index`
+and a `timekeeper`, and its working memory has `probabilities`, and the `n_slots` that it is for.
 """
 
+import dataclasses
 import functools
-import importlib
-import types
+import inspect
+from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 
-from .common import CLASSES, COLUMNS, WORK, Array
-from .jit import entry_point, view
+from .arrays import Floats, Integers
+from .common import CLASSES, COLUMNS, SLOTS, Sizes
+from .jit import compile_direct, inlined, kernel, view
+from .timekeeping import time_to_learn, time_to_predict
+
+# What happens to a row. To observe one is to meet it with no label.
+PREDICT, LEARN, OBSERVE = range(3)
 
 
-def _define(family: Any) -> dict[str, Any]:
-    def learn_row(state: Any, packed: bytes, t: float, label: int, w: float, work: Any) -> None:
-        row = view((len(packed) // 8,), np.float64, packed)
-        if len(row) < state.index.sizes[COLUMNS] or len(work) < state.index.sizes[WORK]:
-            raise RuntimeError("two threads are teaching this model at once: use a lock")
-        family.learn(state, row, t, label, w, view((len(work),), np.float64, work))
+@kernel
+def ignore(state: Any, work: Any, row: Floats, t: float) -> None:
+    """The `observe` of a family that has no use for rows with no label."""
 
-    def predict_row(state: Any, packed: bytes, t: float, output: Any) -> None:
-        """Leave the probabilities, in sorted order, at the start of `output`."""
-        row = view((len(packed) // 8,), np.float64, packed)
-        out = view((len(output),), np.float64, output)
-        n_classes, n_columns, _, n_work = state.index.sizes
-        if len(row) < n_columns or len(out) < n_classes + n_work:
-            raise RuntimeError("another thread is teaching this model: use a lock")
-        if n_classes:
-            family.predict(state, row, t, out[n_classes:])
-        for k in range(n_classes):
-            out[state.index.rank[k]] = out[n_classes + k]
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Family:
+    """The kernels of one kind of classifier."""
+
+    name: str  # it must tell apart all families whose code differs
+    workspace: Callable[[Sizes], Any]  # the blueprint of its working memory
+    predict: Callable[..., None]  # (state, work, row, t) fills work.probabilities
+    learn: Callable[..., None]  # (state, work, row, t, label, weight)
+    observe: Callable[..., None] = ignore  # (state, work, row, t)
+
+
+@inlined
+def _unpack(state: Any, work: Any, packed: bytes) -> Floats:
+    row, sizes = view((len(packed) // 8,), np.float64, packed), state.index.sizes
+    is_current = len(work.probabilities) == sizes[CLASSES] and work.n_slots == sizes[SLOTS]
+    if not (is_current and len(row) == sizes[COLUMNS]):
+        raise RuntimeError("another thread is teaching this model: use a lock")
+    return row
+
+
+def _define(family: Family) -> tuple[Callable[..., Any], ...]:
+    predict, learn, observe = family.predict, family.learn, family.observe
+
+    def learn_row(state: Any, work: Any, packed: bytes, t: float, label: int, w: float) -> bool:
+        """Tell whether the state had the capacity for one more row. If not, nothing has changed."""
+        row, keeper = _unpack(state, work, packed), state.timekeeper[0]
+        if keeper.n_rows >= keeper.row_capacity:
+            return False
+        learn(state, work, row, time_to_learn(keeper, t), label, w)
+        return True
+
+    def predict_row(state: Any, work: Any, packed: bytes, t: float, output: Any) -> None:
+        """Leave the probabilities in `output`, in the sorted order of their classes."""
+        row, out = _unpack(state, work, packed), view((len(output),), np.float64, output)
+        if len(out):
+            predict(state, work, row, time_to_predict(state.timekeeper[0], t))
+        for k in range(len(out)):
+            out[state.index.rank[k]] = work.probabilities[k]
+
+    def observe_row(state: Any, work: Any, packed: bytes, t: float) -> None:
+        row = _unpack(state, work, packed)
+        observe(state, work, row, time_to_predict(state.timekeeper[0], t))
 
     def replay(
         state: Any,
-        values: Array,
-        sources: Array,
-        labels: Array,
-        weights: Array,
-        events: Array,
-        times: Array,
-        rank: Array,
-        out: Array,
-        row: Array,
-        work: Array,
+        work: Any,
+        values: Floats,
+        sources: Integers,
+        labels: Integers,
+        weights: Floats,
+        times: Floats,
+        kinds: Integers,
+        rows: Integers,
+        rank: Integers,
+        out: Any,
+        row: Floats,
     ) -> None:
-        """Event `i` predicts row i into `out`, and event `~i` learns it.
+        """Play each event on its row. Column j is `values[:, sources[j]]`.
 
-        Column j is `values[:, sources[j]]`.
+        `out` is flat: row i's probabilities start at i times the length of `rank`.
         """
-        for position in range(len(events)):
-            event = events[position]
-            i: Any = np.uint64(max(event, ~event))  # unsigned indices need no wrapping
-            for j in range(len(sources)):
+        keeper, n_classes = state.timekeeper[0], state.index.sizes[CLASSES]
+        for event in range(len(kinds)):
+            i: Any = np.uint64(rows[event])  # unsigned indices need no wrapping
+            for j in range(len(row)):
                 if sources[j] >= 0:
                     row[j] = values[i, np.uint64(sources[j])]
-            if event < 0:
-                family.learn(state, row, times[position], labels[i], weights[i], work)
-            elif state.index.sizes[CLASSES]:
-                family.predict(state, row, times[position], work)
-                for k in range(state.index.sizes[CLASSES]):
-                    out[i, rank[k]] = work[k]
+            if kinds[event] == LEARN:
+                learn(state, work, row, time_to_learn(keeper, times[i]), labels[i], weights[i])
+            elif n_classes and kinds[event] == OBSERVE:
+                observe(state, work, row, time_to_predict(keeper, times[i]))
+            elif n_classes:
+                predict(state, work, row, time_to_predict(keeper, times[i]))
+                for k in range(n_classes):
+                    out[rows[event] * len(rank) + rank[k]] = work.probabilities[k]
 
-    return {"learn_row": learn_row, "predict_row": predict_row, "replay": replay}
-
-
-_FIXED_TYPES: dict[str, dict[int, Any]] = {
-    "learn_row": {2: numba.float64, 3: numba.int64, 4: numba.float64},
-    "predict_row": {2: numba.float64},
-    "replay": {1: numba.types.Array(numba.float64, 2, "A", readonly=True)},
-}
-
-
-class Entries(types.ModuleType):
-    """The entry points for one type of state, each compiled or loaded at its first call.
-
-    They are called without Numba's type dispatch, which would take longer than the kernels do.
-    So `parts` must tell apart all states whose types differ. Models share this object, and
-    River's `_memory_usage` leaves it out because it is a module.
-    """
-
-    def __init__(self, family: str, parts: tuple[bool, ...], allocates: bool):
-        super().__init__(family)
-        self._key = family, parts, allocates
-        self.learn_row = functools.partial(self._first_call, "learn_row")
-        self.predict_row = functools.partial(self._first_call, "predict_row")
-        self.replay = functools.partial(self._first_call, "replay")
-
-    def _first_call(self, name: str, *arguments: Any) -> None:
-        family, _, allocates = self._key
-        module = importlib.import_module(f"{__package__}.{family}")
-        function = _define(module)[name]
-        if not numba.config.DISABLE_JIT:
-            fixed = _FIXED_TYPES[name]
-            signature = tuple(
-                fixed.get(i) or numba.typeof(value) for i, value in enumerate(arguments)
-            )
-            function = entry_point(function, family, _nrt=allocates).compile(signature)
-        setattr(self, name, function)
-        function(*arguments)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return entries_for, self._key
+    return learn_row, predict_row, observe_row, replay
 
 
 @functools.cache
-def entries_for(family: str, parts: tuple[bool, ...], allocates: bool) -> Entries:
-    return Entries(family, parts, allocates)
+def entries_for(family: Family, is_discrete: bool, allocates: bool) -> Any:
+    """The entry points for one type of state, each compiled or loaded at its first call.
+
+    None of them checks its types, so the arguments must tell apart all states whose types differ.
+    """
+
+    # Models hold the class itself, which River's `_memory_usage` does not count as theirs.
+    class Entries:
+        pass
+
+    def stand_in(function: Callable[..., Any]) -> Callable[..., Any]:
+        def first_call(*arguments: Any) -> Any:
+            # A time may be an integer on one call and a float on the next.
+            kinds = [own.annotation for own in inspect.signature(function).parameters.values()]
+            like = [float(a) if k is float else a for k, a in zip(kinds, arguments, strict=True)]
+            compiled = compile_direct(function, family.name, like, allocates)
+            setattr(Entries, function.__name__, compiled)
+            return compiled(*arguments)
+
+        return first_call
+
+    for function in _define(family):
+        setattr(Entries, function.__name__, stand_in(function))
+    return Entries

@@ -1,11 +1,14 @@
-"""How kernels are compiled and cached."""
+"""How kernels are compiled, cached and entered. Every use of Numba's internals is in this file.
+
+`tests/test_jit.py` checks each assumption, and `pyproject.toml` caps Numba at what is tested.
+"""
 
 import contextlib
 import functools
 import hashlib
 import importlib.resources
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -28,7 +31,7 @@ def kernel(function: Function) -> Function:
     )(function)
 
 
-def glue(function: Function) -> Function:
+def inlined(function: Function) -> Function:
     """Mark a function that mostly calls kernels, and is pasted into its callers.
 
     Numba compiles each function together with all that it calls, so every layer that is left out
@@ -54,6 +57,27 @@ def entry_point(function: Callable[..., Any], tag: str = "", **options: bool) ->
         with contextlib.suppress(RuntimeError, OSError, ValueError):
             compiled._cache = _CheckedCache(function)
     return compiled
+
+
+def compile_direct(
+    function: Callable[..., Any], tag: str, arguments: Sequence[Any], allocates: bool
+) -> Callable[..., Any]:
+    """Compile `function` for arguments like these, to be called without Numba's type dispatch.
+
+    Dispatch would take longer than a small kernel does. Without it nothing checks the types, so the
+    result must only ever get arguments like these. A matrix may have any strides, and an integer
+    may stand for a float.
+    """
+    if numba.config.DISABLE_JIT:
+        return function
+    signature = tuple(map(_type_of, arguments))
+    return entry_point(function, tag, _nrt=allocates).compile(signature)
+
+
+def _type_of(argument: Any) -> Any:
+    if isinstance(argument, np.ndarray) and argument.ndim == 2:
+        return numba.types.Array(numba.float64, 2, "A", readonly=True)
+    return numba.typeof(argument)
 
 
 def _sources(folder: Traversable) -> Iterator[bytes]:

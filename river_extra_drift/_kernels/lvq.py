@@ -9,8 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .common import CLASSES, SLOTS, Array, Block, Index, Record, Sizes, expand, record, softmax
-from .jit import entry_point, glue, kernel, view
+from . import timekeeping
+from .arrays import Floats, Record, Records, block, record
+from .common import CLASSES, SLOTS, Index, Sizes, expand
+from .entries import Family
+from .jit import entry_point, inlined, kernel, view
+from .vectors import softmax
 
 RULES = ("lvq1", "lvq_plus", "lfm", "lvq21")
 LVQ1, LVQ_PLUS, LFM, LVQ21 = range(4)
@@ -20,8 +24,11 @@ BLOCK_ROWS = 100.0
 STEP_CAP = 9.0  # in squared radii of the recent data
 FAR = 1e300
 
+LEAST_SHARE = 1e-3  # rows, so that a class that has not come for long stays possible
+
+SETTINGS = ("learning_rate", "weight_decay", "noise", "rule", "guard", "random_start")
 HEADER = record(
-    "learning_rate weight_decay noise rule guard random_start"
+    f"{' '.join(SETTINGS)}"
     " block_rows radius old_radius"  # squared distances from the centre
     " scatter scatter_rows old_scatter"  # squared distances to the row's own class, per slot
 )
@@ -30,24 +37,39 @@ CLASS = record("share", "n_started")
 
 class State(NamedTuple):
     index: Index  # type: ignore[assignment]
-    header: Array
-    classes: Array
-    prototypes: Array  # class x prototype x slot
-    centre: Array
-    block: Array  # the sum and the count of each slot's values in this block
+    timekeeper: Records
+    header: Records
+    classes: Records
+    prototypes: Floats
+    centre: Floats
+    sums: Floats  # of each slot's values in this block of rows
+    counts: Floats
     rng: Any  # a NumPy Generator, or None where nothing is random
 
 
-def blueprint(index: Index, room: Sizes, n_prototypes: int, rng: Any) -> State:
+class Work(NamedTuple):
+    n_slots: int
+    probabilities: Floats
+    point: Floats
+
+
+def blueprint(index: Index, capacity: Sizes, n_prototypes: int, rng: Any) -> State:
+    unknown = {"slot": capacity.slots, "fill": np.nan, "has_gaps": True}
     return State(
         index,
-        header=Block((1,), HEADER),
-        classes=Block((room.classes,), CLASS, bounds={"n_started": n_prototypes + 1}),
-        prototypes=Block((room.classes, n_prototypes, room.slots), fill=np.nan),
-        centre=Block((room.slots,), fill=np.nan),
-        block=Block((2, room.slots)),
+        timekeeper=timekeeping.blueprint(),
+        header=block(HEADER, derived=SETTINGS),
+        classes=block(CLASS, label=capacity.classes, bounds={"n_started": n_prototypes + 1}),
+        prototypes=block(label=capacity.classes, prototype=n_prototypes, **unknown),
+        centre=block(**unknown),
+        sums=block(slot=capacity.slots),
+        counts=block(slot=capacity.slots),
         rng=rng,
     )
+
+
+def workspace(sizes: Sizes) -> Work:
+    return Work(sizes.slots, block(label=sizes.classes), block(slot=sizes.slots))
 
 
 def configure(
@@ -71,7 +93,7 @@ def _square(value: float, coordinate: float, stand_in: float) -> float:
 
 
 @kernel
-def _distance(point: Array, prototype: Array, centre: Array) -> float:
+def _distance(point: Floats, prototype: Floats, centre: Floats) -> float:
     """The squared distance over the coordinates that are present."""
     # Four sums in a fixed order keep the processor busy and the result reproducible.
     a = b = c = d = 0.0
@@ -92,7 +114,7 @@ def _distance(point: Array, prototype: Array, centre: Array) -> float:
 
 
 @kernel
-def _nearest(state: State, point: Array, k: int) -> tuple[int, float]:
+def _nearest(state: State, point: Floats, k: int) -> tuple[int, float]:
     best, least = 0, FAR
     for p in range(state.classes[k].n_started):
         distance = _distance(point, state.prototypes[k, p], state.centre)
@@ -102,7 +124,7 @@ def _nearest(state: State, point: Array, k: int) -> tuple[int, float]:
 
 
 @kernel
-def _start_categories(state: State, slots: Array, point: Array) -> None:
+def _start_categories(state: State, slots: Records | None, point: Floats) -> None:
     """No earlier row had a new category, so its coordinate is 0 and not unknown."""
     if slots is None:
         return
@@ -120,9 +142,9 @@ def _reach(header: Record) -> float:
 
 
 @kernel
-def _track_range(state: State, point: Array, w: float) -> None:
+def _track_range(state: State, point: Floats, w: float) -> None:
     """Keep the recent rows' centre and radius."""
-    header, centre, sums, counts = state.header[0], state.centre, state.block[0], state.block[1]
+    header, centre, sums, counts = state.header[0], state.centre, state.sums, state.counts
     distance, cap, kept = _distance(point, centre, centre), STEP_CAP * _reach(header), 1.0
     if distance > cap > 0.0:
         distance, kept = cap, math.sqrt(cap / distance)
@@ -155,7 +177,7 @@ def _scatter(header: Record) -> float:
 
 
 @kernel
-def start_at_random(rng: Any, prototype: Array, n_slots: int, q_hat: float) -> None:
+def start_at_random(rng: Any, prototype: Floats, n_slots: int, q_hat: float) -> None:
     if rng is None:
         return
     length = 0.0
@@ -167,7 +189,7 @@ def start_at_random(rng: Any, prototype: Array, n_slots: int, q_hat: float) -> N
 
 
 @kernel
-def _shake(rng: Any, prototype: Array, n_slots: int, size: float) -> None:
+def _shake(rng: Any, prototype: Floats, n_slots: int, size: float) -> None:
     if rng is None:
         return
     for s in range(n_slots):
@@ -175,7 +197,7 @@ def _shake(rng: Any, prototype: Array, n_slots: int, size: float) -> None:
 
 
 @kernel
-def _move(prototype: Array, point: Array, kept: float, rate: float) -> None:
+def _move(prototype: Floats, point: Floats, kept: float, rate: float) -> None:
     for s in range(len(point)):
         gap = point[s] - prototype[s]
         prototype[s] = kept * prototype[s] + (rate * gap if gap == gap else 0.0)
@@ -189,7 +211,7 @@ def _capped(header: Record, rate: float, distance: float, reach: float) -> float
 
 
 @kernel
-def _place(state: State, point: Array, label: int) -> bool:
+def _place(state: State, point: Floats, label: int) -> bool:
     """Start or restart one of the class's prototypes on this row, if one needs it."""
     header, own, prototypes = state.header[0], state.classes[label], state.prototypes[label]
     chosen = -1
@@ -213,7 +235,7 @@ def _place(state: State, point: Array, label: int) -> bool:
 
 
 @kernel
-def step(state: State, point: Array, label: int, w: float, reach: float) -> tuple[int, float]:
+def step(state: State, point: Floats, label: int, w: float, reach: float) -> tuple[int, float]:
     """Apply the rule to a row. Return its class's nearest prototype and their distance."""
     header, n_classes = state.header[0], state.index.sizes[CLASSES]
     own, own_distance = _nearest(state, point, label)
@@ -249,14 +271,14 @@ def step(state: State, point: Array, label: int, w: float, reach: float) -> tupl
     return own, own_distance
 
 
-@glue
-def learn(state: State, row: Array, t: float, label: int, w: float, work: Array) -> None:
-    header, point = state.header[0], work[: state.index.sizes[SLOTS]]
+@inlined
+def learn(state: State, work: Work, row: Floats, t: float, label: int, w: float) -> None:
+    header, point = state.header[0], work.point
     expand(state.index, state.index.slots, row, point)
     _start_categories(state, state.index.slots, point)
     fading = BLOCK_ROWS / (BLOCK_ROWS + w)
     for k in range(state.index.sizes[CLASSES]):
-        state.classes[k].share = max(state.classes[k].share * fading, 1e-3)
+        state.classes[k].share = max(state.classes[k].share * fading, LEAST_SHARE)
     state.classes[label].share += w
 
     reach = _reach(header)
@@ -273,25 +295,27 @@ def learn(state: State, row: Array, t: float, label: int, w: float, work: Array)
     header.scatter_rows += 1.0
 
 
-@glue
-def predict(state: State, row: Array, t: float, work: Array) -> None:
+@inlined
+def predict(state: State, work: Work, row: Floats, t: float) -> None:
     """Treat each class as a round Gaussian about its nearest prototype."""
-    n_classes = state.index.sizes[CLASSES]
-    point = work[n_classes : n_classes + state.index.sizes[SLOTS]]
+    n_classes, point, scores = state.index.sizes[CLASSES], work.point, work.probabilities
     expand(state.index, state.index.slots, row, point)
     least = second = FAR
     for k in range(n_classes):
-        work[k] = _nearest(state, point, k)[1]
-        least, second = min(least, work[k]), min(second, max(least, work[k]))
+        scores[k] = _nearest(state, point, k)[1]
+        least, second = min(least, scores[k]), min(second, max(least, scores[k]))
     # Tying the width to the distances keeps their order visible in the probabilities.
     width = min(max(2.0 * _scatter(state.header[0]), 1e-9 * second), 1e3 * second)
     for k in range(n_classes):
-        work[k] = (least - work[k]) / max(width, 1e-300)
-    softmax(work, n_classes)
+        scores[k] = (least - scores[k]) / max(width, 1e-300)
+    softmax(scores)
+
+
+FAMILY = Family("lvq", workspace, predict, learn)
 
 
 @entry_point
-def distance_terms(state: State, packed: bytes) -> Array:
+def distance_terms(state: State, packed: bytes) -> Floats:
     """The terms of the squared distances: class x prototype x slot."""
     point = np.empty(state.index.sizes[SLOTS])
     expand(state.index, state.index.slots, view((len(packed) // 8,), np.float64, packed), point)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._core.batch import Batch, as_objects, read_times
-from .._kernels.label_queue import order_events
+from .._core.events import PREDICT, Events, with_late_labels
 from .._scoring import Scorecard, is_ours
 
 CURVE_POINTS = 2000
@@ -31,7 +31,7 @@ class Stream:
 
 def _with_events(
     stream: Stream, delay: float, by_time: bool
-) -> Iterator[tuple[Batch, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[Batch, Events, np.ndarray]]:
     """Each chunk behind the rows that still await their labels, its events, and its row numbers."""
     waiting: Columns = {}
     numbers = moments = np.empty(0)
@@ -48,9 +48,9 @@ def _with_events(
         rows = {
             n: np.concatenate([waiting.get(n, c[:0]), c], dtype=c.dtype) for n, c in chunk.items()
         }
-        events, n_due = order_events(moments, moments + delay, n_waiting, False)
+        events, n_due = with_late_labels(moments, moments + delay, n_waiting)
         yield stream.batch(rows), events[:n_due], numbers
-        kept = np.sort(~events[n_due:])
+        kept = np.sort(events.rows[n_due:])
         waiting, numbers, moments = (
             {n: c[kept] for n, c in rows.items()},
             numbers[kept],
@@ -66,7 +66,7 @@ class Entrant:
         self.rows_per_point = math.ceil(stream.n_rows / CURVE_POINTS)
         self._hits, self._rows = np.zeros((2, math.ceil(stream.n_rows / self.rows_per_point)))
 
-    def play(self, batch: Batch, events: np.ndarray, numbers: np.ndarray) -> None:
+    def play(self, batch: Batch, events: Events, numbers: np.ndarray) -> None:
         if not is_ours(self.card.model):
             batch = batch.take(np.arange(batch.n_rows), without=self._time)
             # River's trees sort a feature's categories, so they must all be of one type.
@@ -89,4 +89,4 @@ def run(stream: Stream, entrants: list[Entrant], delay: float, by_time: bool) ->
     for batch, events, numbers in _with_events(stream, delay, by_time):
         for entrant in entrants:
             entrant.play(batch, events, numbers)
-        yield int((events >= 0).sum())
+        yield len(events.rows_to(PREDICT))

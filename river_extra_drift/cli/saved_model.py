@@ -9,7 +9,8 @@ import numpy as np
 
 from .._core.batch import Batch, read_times
 from .._core.classifier import plan
-from .._core.clock import check_same_kind, read_time
+from .._core.events import LEARN, PREDICT, Events
+from .._core.times import check_same_kind, read_time
 from ..persistence import check_savable, load, save
 from ..persistence.models import have_same_arguments
 from ..provenance import (
@@ -106,7 +107,7 @@ def learn(
     is_new, reading = verdicts == Verdict.LEARNT, table.layout.reading()
     with output.progress(table.n_filled) as bar:
         for _, batch in _batches(model, table) if is_new.any() else ():
-            plan(model, batch, ~np.flatnonzero(is_new[: batch.n_rows])).run()
+            plan(model, batch, Events.each(LEARN, np.flatnonzero(is_new[: batch.n_rows]))).run()
             is_new = is_new[batch.n_rows :]
             bar.update(batch.n_rows)
     counts = tally(np.r_[verdicts, np.full(table.n_rows - table.n_filled, Verdict.NO_LABEL)])
@@ -124,5 +125,6 @@ def predict(model: Any, table: Table, file: TextIO) -> None:
     writer = output.PredictionWriter(file, table.copied, model.all_classes)
     with output.progress(table.n_rows) as bar:
         for chunk, batch in _batches(model, table):
-            writer.write(chunk, plan(model, batch, np.arange(batch.n_rows)).run())
+            events = Events.each(PREDICT, np.arange(batch.n_rows))
+            writer.write(chunk, plan(model, batch, events).run())
             bar.update(batch.n_rows)

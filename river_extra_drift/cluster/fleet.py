@@ -70,7 +70,7 @@ def _starting_fleet(bucket: int, job: _Job) -> PerKey:
         # The count is a multiple of the earlier run's, so one earlier bucket holds all these keys.
         earlier = job.resume.read_models(bucket % job.n_earlier_buckets)
         own = {k: m for k, m in earlier.models.items() if _bucket_of(k, job.n_buckets) == bucket}
-        fleet._adopt(own)
+        fleet.from_state({"models": own})
         fleet.provenance = earlier.provenance
     return fleet
 
@@ -104,7 +104,7 @@ def _run_bucket(rows: Any, bucket: int, job: _Job) -> dict[str, int]:
     # A row that may have been learnt is not predicted either: its label would be no secret.
     is_played = (verdicts == Verdict.LEARNT) | (verdicts == Verdict.NO_LABEL)
     events = progressive_events(batch, job.delay, rows[time])
-    events = events[is_played[np.maximum(events, ~events)]]
+    events = events[is_played[events.rows]]
     predicted = plan(fleet, batch, events).run().labels_like(batch)
     results = rows[[name for name in (reading.id, fleet.key, time, target) if name is not None]]
     results = results.assign(prediction=predicted.astype(object).astype(rows[target].dtype))
@@ -230,5 +230,5 @@ def load_fleet(folder: Any) -> PerKey:
         part = run.read_models(bucket)
         models |= part.models
     fleet = part.clone()
-    fleet._adopt(models)
+    fleet.from_state({"models": models})
     return fleet

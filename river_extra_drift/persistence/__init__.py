@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from .._core.files import replacing
-from . import streaming
-from .models import dump_model, load_model
+from . import migrate, streaming
+from .models import dump_model, load_model, read_state
 
 FORMAT = "river-extra-drift model"
-VERSION = 1
+VERSION = 2
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -79,7 +79,7 @@ def read_model(file: IO[bytes], name: str | os.PathLike[str]) -> Any:
 def _build(document: Any, name: str | os.PathLike[str]) -> Any:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f"{name} is not a saved model")
-    if document.get("version") != VERSION:
+    if document.get("version") not in (1, VERSION):
         raise ValueError(
             f"{name} has format version {document.get('version')!r}, and this release reads up to"
             f" {VERSION}: upgrade to a newer river_extra_drift"
@@ -90,7 +90,8 @@ def _build(document: Any, name: str | os.PathLike[str]) -> Any:
             checksum.update(piece)
         if checksum.hexdigest() != document["sha256"]:
             raise ValueError("its checksum does not match")
-        return load_model(document["model"])
+        is_old = document["version"] == 1
+        return load_model(document["model"], migrate.read_state if is_old else read_state)
     except (
         ValueError,
         TypeError,

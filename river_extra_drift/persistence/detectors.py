@@ -1,10 +1,14 @@
 """The three River drift detectors whose state is plain data.
 
-River has no public way to read that state, so loading checks that each attribute still exists.
+River has no public way to read that state, so it may change with any version. A detector whose
+state no longer fits starts afresh, with a warning: that costs one alarm's delay, and not the model.
 """
 
+import functools
+import warnings
 from typing import Any
 
+from .._core.arguments import check_choice
 from .values import from_plain, to_plain
 
 # Beside the arguments: the attributes that hold numbers.
@@ -31,48 +35,58 @@ def dump_detector(detector: Any) -> dict[str, Any]:
             " Use one of them, or use pickle"
         )
     arguments = detector._get_params()
+    if kind == "KSWIN":
+        arguments["window"] = list(arguments["window"])
+    try:
+        state = to_plain(_read_state(kind, detector))
+    except (AttributeError, TypeError):
+        state = None
+    return {"class": kind, "arguments": to_plain(arguments), "state": state}
+
+
+def _read_state(kind: str, detector: Any) -> dict[str, Any]:
     state = {name: getattr(detector, name) for name in _NUMBERS[kind]}
     if kind == "ADWIN":
         state["buckets"] = bytes(detector._helper.__getstate__())
         state["width"] = detector.width
     elif kind == "KSWIN":
-        arguments["window"] = list(arguments["window"])
         state["random"] = detector._rng.getstate()
     else:
         state["mean"] = detector._x_mean.get(), detector._x_mean.n
-    return {"class": kind, "arguments": to_plain(arguments), "state": to_plain(state)}
+    return state
 
 
 def load_detector(saved: dict[str, Any]) -> Any:
     from river import drift
 
-    kind, state = saved["class"], from_plain(saved["state"])
-    names = _NUMBERS[kind]
-    detector = getattr(drift, kind)(**from_plain(saved["arguments"]))
-    for name in names:
-        if not hasattr(detector, name):
-            raise ValueError(f"this version of River's {kind} has no {name}")
+    check_choice("the drift detector", kind := saved["class"], _NUMBERS)
+    make = functools.partial(getattr(drift, kind), **from_plain(saved["arguments"]))
+    detector = make()
+    try:
+        _write_state(kind, detector, from_plain(saved["state"]))
+    except BaseException as error:
+        # A panic in River's Rust is no Exception, and its class cannot be imported.
+        if not (isinstance(error, Exception) or type(error).__name__ == "PanicException"):
+            raise
+        warnings.warn(
+            f"this version of River cannot take the saved state of its {kind}, so the detector"
+            " restarts; the model keeps all that it has learnt",
+            stacklevel=1,
+        )
+        return make()
+    return detector
+
+
+def _write_state(kind: str, detector: Any, state: dict[str, Any]) -> None:
+    _read_state(kind, detector)  # each attribute must still exist
+    for name in _NUMBERS[kind]:
         float(state[name])  # it must be a number
         setattr(detector, name, state[name])
     if kind == "ADWIN":
-        _set_buckets(detector, state["buckets"])
-        if (
-            bytes(detector._helper.__getstate__()) != state["buckets"]
-            or detector.width != state["width"]
-        ):
-            raise ValueError("this version of River's ADWIN does not read the saved buckets")
+        detector._helper.__setstate__(state["buckets"])
+        if _read_state(kind, detector) != state:
+            raise ValueError("the buckets were misread")
     elif kind == "KSWIN":
         detector._rng.setstate(state["random"])
     elif state["mean"][1]:
         detector._x_mean.update(*state["mean"])
-    return detector
-
-
-def _set_buckets(detector: Any, buckets: bytes) -> None:
-    try:
-        detector._helper.__setstate__(buckets)
-    except BaseException as error:
-        # A panic in River's Rust is no Exception, and its class cannot be imported.
-        if type(error).__name__ != "PanicException":
-            raise
-        raise ValueError("this version of River's ADWIN does not read the saved buckets") from None

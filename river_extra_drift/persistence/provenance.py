@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arguments import check_count
+from .._core.named_arrays import NamedArray, restore
+from .._kernels.arrays import block
 from ..provenance import Ledger, Provenance, Reading
 from ..provenance.ledger import ENTRY
-from .arrays import dump_array, fill_array
+from .arrays import dump_array, load_array
 from .values import from_plain, to_plain
 
 
@@ -25,15 +26,14 @@ def dump_provenance(provenance: Provenance) -> dict[str, Any]:
     return {
         "reading": _dump_fields(provenance.reading),
         "ledger": _dump_fields(provenance.ledger),
-        "rows": dump_array(provenance.ledger.entries),
+        "rows": dump_array(NamedArray.of(provenance.ledger.entries, "row")),
     }
 
 
 def load_provenance(saved: dict[str, Any]) -> Provenance:
-    [n_rows] = saved["rows"]["shape"]
-    check_count("the number of remembered rows", n_rows, 0, len(saved["rows"]["data"]))
-    entries = np.empty(n_rows, ENTRY)
-    fill_array(entries, saved["rows"], "of remembered rows")
+    rows = load_array("of remembered rows", saved["rows"])
+    entries = np.empty(rows.axes["row"], ENTRY)
+    restore("of remembered rows", entries, block(ENTRY, row=len(entries)), rows)
     return Provenance(
         Reading(**_load_fields(saved["reading"])),
         Ledger(**_load_fields(saved["ledger"]), entries=entries),

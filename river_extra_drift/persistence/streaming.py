@@ -12,19 +12,14 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO, Any
 
-import numpy as np
+from .._core.named_arrays import NamedArray
 
-_PIECE = 3 * 2**18  # bytes of an array; a multiple of 3, so that pieces of base64 can be joined
-_TEXT_PIECE = _PIECE // 3 * 4
+_TEXT_PIECE = 2**20
 # Within a JSON string a quote is escaped, and users' dicts are saved as lists, so only an array
 # can start like this.
 _ARRAY_START = re.compile(rb'"data": ?"')
 _LONGEST_START = 9
 _STAND_IN = secrets.token_hex(16)  # no user's text can equal it
-
-
-def _as_bytes(array: np.ndarray) -> np.ndarray:
-    return array.reshape(-1).view(np.uint8)
 
 
 class ArrayText:
@@ -36,21 +31,10 @@ class ArrayText:
     def __len__(self) -> int:
         return self._end - self._start
 
-    def __iter__(self) -> Iterator[bytes]:
-        self._file.seek(self._start)
-        for done in range(0, len(self), _TEXT_PIECE):
-            yield self._file.read(min(_TEXT_PIECE, len(self) - done))
-
-    def decode_into(self, array: np.ndarray) -> bool:
-        """Fill the array. Tell whether the text held exactly as many bytes."""
-        rest = _as_bytes(array)
-        for text in self:
-            piece = np.frombuffer(base64.b64decode(text, validate=True), np.uint8)
-            if len(piece) > len(rest):
-                return False
-            rest[: len(piece)] = piece
-            rest = rest[len(piece) :]
-        return not len(rest)
+    def pieces(self, size: int = _TEXT_PIECE) -> Iterator[bytes]:
+        for done in range(0, len(self), size):
+            self._file.seek(self._start + done)
+            yield self._file.read(min(size, len(self) - done))
 
 
 def pieces(tree: Any) -> Iterator[bytes]:
@@ -77,14 +61,10 @@ def _list_pieces(items: Iterator[Any]) -> Iterator[bytes]:
     yield b"]"
 
 
-def _array_pieces(array: np.ndarray | ArrayText) -> Iterator[bytes]:
+def _array_pieces(array: NamedArray | ArrayText) -> Iterator[bytes]:
     yield b'"'
-    if isinstance(array, ArrayText):
-        yield from array
-    else:
-        content = _as_bytes(array)
-        for start in range(0, len(content), _PIECE):
-            yield base64.b64encode(content[start : start + _PIECE].data)
+    for piece in array.pieces():
+        yield piece if isinstance(piece, bytes) else base64.b64encode(piece.tobytes())
     yield b'"'
 
 

@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.clock import NUMBER, check_same_kind, read_time
+from .._core.times import NUMBER, check_same_kind, read_time
 from .labels import check_labels
 from .ledger import Ledger, RepeatedId, Verdict, tally
 from .marks import mark_rows

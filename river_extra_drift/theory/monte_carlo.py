@@ -11,7 +11,7 @@ from .._core import storage
 from .._core.arguments import check_count, check_number, check_seed
 from .._kernels import clusters as sampler
 from .._kernels import lvq
-from .._kernels.common import WORK, Sizes
+from .._kernels.common import Sizes
 from ..limits import MAX_FEATURES
 from ..schedules import Schedule
 from .clusters import Clusters, Variance, check_diffusion
@@ -45,10 +45,10 @@ def lvq1_arguments(
 
 
 def _learner(n_features: int, arguments: dict[str, Any], seed: Any) -> lvq.State:
-    room = Sizes(2, n_features, n_features)
-    index = storage.index_blueprint(room, is_discrete=False)
-    state = storage.allocate(lvq.blueprint(index, room, 1, np.random.default_rng(seed)), None)
-    state.index.sizes[:WORK], state.index.rank[:], state.classes["n_started"] = room, (0, 1), 1
+    sizes = Sizes(2, n_features, n_features)
+    index = storage.index_blueprint(sizes, is_discrete=False)
+    state = storage.allocate(lvq.blueprint(index, sizes, 1, np.random.default_rng(seed)))
+    state.index.sizes[:], state.index.rank[:], state.classes["n_started"] = sizes[:3], (0, 1), 1
     lvq.configure(state, **arguments)
     return state
 

@@ -11,7 +11,8 @@ from .._core.compiled import CompiledClassifier
 from .._core.labels import Vocabulary, checked_labels
 from .._core.routing import Router
 from .._core.text import UNTAUGHT, format_probabilities, format_table
-from .._core.values import check_hashable, check_weight, in_sorted_order, is_missing
+from .._core.values import check_hashable, check_weight, in_sorted_order
+from ..limits import MAX_FEATURES
 
 
 def innermost(model: Any) -> Any:
@@ -37,6 +38,9 @@ class Wrapper(base.Wrapper, BatchClassifier):
         self.labels = checked_labels(labels)
         self._router = Router(model)
         self._vocabulary = Vocabulary(None)
+        # River's models cannot be asked for their features.
+        is_ours = isinstance(model, BatchClassifier)
+        self._foreign_features: dict[Any, None] | None = None if is_ours else {}
 
     def _members(self) -> Iterable[Any]:
         """The models that learn."""
@@ -75,6 +79,20 @@ class Wrapper(base.Wrapper, BatchClassifier):
     def all_classes(self) -> list[Any]:
         """The labels learnt so far, under any key of a fleet, in sorted order."""
         return super().all_classes or in_sorted_order(self._vocabulary.known)
+
+    @property
+    def features(self) -> dict[Any, list[Any] | None]:
+        """The features learnt so far: each one's categories, or None where it holds numbers."""
+        if self._foreign_features is None:
+            return super().features
+        return dict(self._foreign_features)
+
+    def _knows_any(self, names: set[Any]) -> bool:
+        return super()._knows_any(names) or not names.isdisjoint(self._foreign_features or ())
+
+    def _note_features(self, names: Iterable[Any]) -> None:
+        if self._foreign_features is not None and len(self._foreign_features) < MAX_FEATURES:
+            self._foreign_features.update(dict.fromkeys(names))
 
     def _is_new(self, y: Any) -> bool:
         """Whether a label is new. One that may not be learnt is refused."""
@@ -121,5 +139,11 @@ class Wrapper(base.Wrapper, BatchClassifier):
         )
 
 
-def teaches(y: Any, w: Any) -> bool:
-    return (w == 1.0 or check_weight(w) > 0) and not is_missing(y)
+def has_weight(w: Any) -> bool:
+    return w == 1.0 or check_weight(w) > 0
+
+
+def observe(model: Any, x: dict[Any, Any], t: Any) -> None:
+    """Show a row with no label to a model of ours. River's would learn None as a class."""
+    if isinstance(model, BatchClassifier):
+        model.learn_one(x, None, t=t)  # type: ignore[arg-type, call-arg]

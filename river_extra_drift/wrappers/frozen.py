@@ -9,9 +9,11 @@ from river import base
 from .._core.arguments import check_count
 from .._core.batch import Batch, Predictions
 from .._core.classifier import plan
+from .._core.events import LEARN, PREDICT, Events
 from .._core.replay import Plan
+from .._core.values import is_missing
 from ..naive_bayes import NaiveBayes
-from .base import Wrapper, teaches
+from .base import Wrapper, has_weight, observe
 
 
 class Frozen(Wrapper):
@@ -47,29 +49,49 @@ class Frozen(Wrapper):
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": NaiveBayes(), "n_rows": 500}
 
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"n_rows"}
+
+    def to_state(self) -> dict[str, Any]:
+        """What the model has learnt, beside what its arguments hold."""
+        return {"rows": self._n_learnt}
+
+    def from_state(self, state: dict[str, Any]) -> None:
+        """Make an untaught model into the one whose `to_state` gave this."""
+        check_count("the number of rows", state["rows"], 0)
+        self._n_learnt = state["rows"]
+
     def learn_one(
         self, x: dict[Any, Any], y: Any, t: Any = None, w: float = 1.0, **kwargs: Any
     ) -> None:
         """Learn the row if it is among the first `n_rows`."""
-        if not teaches(y, w):
+        if not has_weight(w):
             return
+        if is_missing(y):
+            return observe(self.model, x, t) if self._n_learnt < self.n_rows else None
         is_new = self._is_new(y)
         if self._n_learnt < self.n_rows:
             self.model.learn_one(x, y, **self._router.keywords("learn_one", t, w), **kwargs)
             self._n_learnt += 1
+            self._note_features(x)
             if is_new:
                 self._vocabulary.add([y])
 
-    def _plan(self, batch: Batch, events: np.ndarray) -> Plan:
-        events = batch.effective(events)
-        self._vocabulary.check(batch.labels_learnt(events))
-        events = events[(events >= 0) | (np.cumsum(events < 0) <= self.n_rows - self._n_learnt)]
+    def _plan(self, batch: Batch, events: Events) -> Plan:
+        events = events.effective(batch)
+        self._vocabulary.check(events.labels_learnt(batch))
+        learns = events.kinds == LEARN
+        is_frozen = self._n_learnt + np.cumsum(learns) - learns >= self.n_rows
+        events = events[(events.kinds == PREDICT) | ~is_frozen]
         inner = plan(self.model, batch, events)
 
         def run() -> Predictions:
             predictions = inner.run()
-            self._n_learnt += int((events < 0).sum())
-            self._vocabulary.add(batch.labels_learnt(events))
+            n_learnt = len(events.rows_to(LEARN))
+            self._n_learnt += n_learnt
+            self._note_features(batch.columns if n_learnt else ())
+            self._vocabulary.add(events.labels_learnt(batch))
             return predictions
 
         return Plan(run, inner.n_bytes)

@@ -13,6 +13,7 @@ from .._core.batch import Batch, Predictions, factorise
 from .._core.budget import Budget
 from .._core.classifier import plan
 from .._core.compiled import CompiledClassifier
+from .._core.events import LEARN, Events
 from .._core.replay import Plan
 from .._core.values import (
     check_hashable,
@@ -22,7 +23,7 @@ from .._core.values import (
 )
 from .._kernels.common import Sizes
 from ..naive_bayes import NBCD
-from .base import Wrapper, innermost, teaches
+from .base import Wrapper, has_weight, innermost, observe
 
 
 class PerKey(Wrapper):
@@ -76,10 +77,24 @@ class PerKey(Wrapper):
     def _join(self, labels: Collection[Any] | None, budget: Budget | None) -> None:
         super()._join(labels, budget or Budget(self.models))
 
-    def _adopt(self, models: dict[Any, Any]) -> None:
+    def to_state(self) -> dict[str, Any]:
+        """The models by key."""
+        return {"models": self.models}
+
+    def from_state(self, state: dict[str, Any]) -> None:
         """Take in models that were taught elsewhere. No limit applies, as they exist already."""
-        self.models.update(models)
+        self.models.update(state["models"])
         self._join(self._allowed_labels, None)
+
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {"key"}
+
+    def mutate(self, new_attrs: dict[str, Any]) -> None:
+        """Change arguments in place. A change to `model` reaches every key's model."""
+        super().mutate(new_attrs)
+        for model in self.models.values() if "model" in new_attrs else ():
+            model.mutate(new_attrs["model"])
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
@@ -111,7 +126,9 @@ class PerKey(Wrapper):
                     " type: give the column one type"
                 )
         if len(new_keys) > 1 and isinstance(template := innermost(self), CompiledClassifier):
-            least = template._bytes_at(Sizes(1, n_features, n_features), is_discrete=False)
+            least = template._bytes_at(
+                Sizes(1, n_features, n_features, template._rows_to_hold(1)), is_discrete=False
+            )
             self._budget.check(least * len(new_keys), len(new_keys))
 
     def learn_one(
@@ -119,8 +136,10 @@ class PerKey(Wrapper):
     ) -> None:
         """Teach the row to its key's model."""
         key, row = self._split(x)
-        if not teaches(y, w):
+        if not has_weight(w):
             return
+        if is_missing(y):
+            return observe(self.models.get(key), row, t)
         is_new = self._is_new(y)
         model = self.models.get(key)
         if model is None:
@@ -129,24 +148,27 @@ class PerKey(Wrapper):
             self._budget.spend(getattr(model, "_n_bytes", 0))
         model.learn_one(row, y, **self._router.keywords("learn_one", t, w), **kwargs)
         self.models[key] = model
+        self._note_features(row)
         if is_new:
             self._vocabulary.add([y])
 
-    def _plan(self, batch: Batch, events: np.ndarray) -> Plan:
-        events = batch.effective(events)
+    def _plan(self, batch: Batch, events: Events) -> Plan:
+        events = events.effective(batch)
         keys, codes = factorise(
             batch.columns.get(self.key, np.full(batch.n_rows, np.nan)), "the key"
         )
-        event_codes = codes[np.maximum(events, ~events)]
+        event_codes = codes[events.rows]
         order = np.argsort(event_codes, kind="stable")
         present, starts = np.unique(event_codes[order], return_index=True)
         groups = {
-            keys[code] if code >= 0 else None: group
-            for code, group in zip(present, np.split(events[order], starts[1:]), strict=False)
+            keys[code] if code >= 0 else None: events[chosen]
+            for code, chosen in zip(present, np.split(order, starts[1:]), strict=False)
         }
-        labels = batch.labels_learnt(events)
+        labels = events.labels_learnt(batch)
         self._vocabulary.check(labels)
-        new_keys = dict.fromkeys(k for k in groups if k not in self.models and groups[k].min() < 0)
+        new_keys = dict.fromkeys(
+            k for k in groups if k not in self.models and LEARN in groups[k].kinds
+        )
         if new_keys:
             self.check_new_keys(new_keys, _count_full_columns(batch, self._role_columns()))
         blank_bytes = len(new_keys) and len(new_keys) * getattr(self._untaught, "_n_bytes", 0)
@@ -155,8 +177,8 @@ class PerKey(Wrapper):
             if key in new_keys:
                 new_models[key] = self._enlist(self.model.clone())
             model = self.models.get(key, new_models.get(key, self._untaught))
-            rows, places = np.unique(np.maximum(group, ~group), return_inverse=True)
-            own_events = np.where(group < 0, ~places, places)
+            rows, places = np.unique(group.rows, return_inverse=True)
+            own_events = Events(group.kinds, places)
             own = plan(model, batch.take(rows, without=self.key), own_events)
             plans.append((rows, own))
             n_bytes += own.n_bytes
@@ -166,6 +188,7 @@ class PerKey(Wrapper):
             self._budget.spend(blank_bytes)
             self.models.update(new_models)
             self._vocabulary.add(labels)
+            self._note_features(name for name in batch.columns if labels and name != self.key)
             return Predictions.merge(batch.n_rows, [(rows, own.run()) for rows, own in plans])
 
         return Plan(run, n_bytes)

@@ -1,56 +1,48 @@
-"""A self-tuning model's state in the user's own units, for reports and explanations."""
-
-import math
-from typing import Any
+"""A self-tuning model's means in the user's own units, for reports and explanations."""
 
 import numpy as np
 
-from . import State, categories, means
-from .ladder import PRESENT
+from . import means
+from .engine import State
+from .floors import LEAST_VARIANCE
+from .horizons import PRESENT
 
-Reading = tuple[float, ...]  # a level, and where they are known its speed and the evidence for it
 BEST_OF_THREE = 0.3  # what taking the clearest of three slopes adds to the evidence by chance
+LEAST_ROWS = 10  # of a class, before its speed means anything
+NEAR_BANDS = 3  # the line that forecasts best within these gives the speed
 
 
 def to_user_value(state: State, j: int, z: float) -> float:
     return float(state.features[j].origin + state.features[j].unit * z)
 
 
-def read_mean(state: State, j: int, k: int) -> Reading:
-    """The speed is that of the line that forecasts best, and the evidence that of the clearest."""
-    trackers, clock, feature = state.means, state.clock[0], state.features[j]
-    lines, elapsed = trackers.lines[PRESENT, k, :, j], clock.front - trackers.stamps[PRESENT, k]
-    slopes = lines[means.N_TRACKERS :]
-    levels = lines[: means.N_TRACKERS].copy()
-    levels[means.N_LEVELS :] += slopes * [means.lead(clock, i, elapsed) for i in range(len(slopes))]
-    level = to_user_value(state, j, levels @ trackers.blend[0, :, j])
-    if clock.pace == 0 or trackers.counts[k, j] <= 10:
+def rows_per_time(state: State) -> float:
+    """How many rows of drift a unit of time brings, or NaN if the times have not told."""
+    now = state.clock.now[0]
+    if now.n_settled > 1 and not now.runs_on:
+        return 1 / now.mean_pace
+    return 1 / now.pace if now.pace else np.nan
+
+
+def read_mean(state: State, j: int, k: int) -> tuple[float, ...]:
+    """The level, the best line's speed per row, and the evidence of the clearest line."""
+    trackers, slopes = state.means, state.means.slopes[PRESENT, k, :, j]
+    elapsed = state.clock.now[0].present - trackers.moments[PRESENT, k]
+    levels = trackers.levels[PRESENT, k, :, j].copy()
+    levels[means.N_LEVELS :] += slopes * [means.lead(i, elapsed) for i in range(len(slopes))]
+    level = to_user_value(state, j, float(levels @ trackers.blend[0, :, j]))
+    if trackers.counts[k, j] <= LEAST_ROWS:
         return (level,)
     # A feature with gaps gives the lines fewer rows than their gains allow for.
     sparseness = trackers.counts[k].max() / trackers.counts[k, j]
-    variances = trackers.gains[k]["still_slope"].clip(0) * trackers.noise[0, j] * sparseness
-    evidence = (abs(slopes) * clock.pace / (np.sqrt(variances) + 1e-12)).max() - BEST_OF_THREE
-    best = trackers.errors[:3, means.N_LEVELS : means.N_TRACKERS, j].sum(axis=0).argmin()
-    return level, slopes[best] * feature.unit, max(evidence, 0.0)
-
-
-def read_share(state: State, j: int, slot: int, k: int) -> Reading:
-    """The speed is the gap between the short and the long memory, over the gap in their ages."""
-    tables: Any = state.categories
-    recent, settled = tables.shares[PRESENT, :, k + 1, slot]
-    count, pace = tables.counts[k + 1, j], state.clock[0].pace
-    short, long = categories.MEMORIES
-    if pace == 0 or count < 4 * short:
-        return (recent,)
-    own_rows = (count / 2 if count < long else long * (1 - math.exp(1 - count / long) / 2)) - short
-    lag = own_rows * state.header[0].total_weight / count * pace
-    # The floor allows for the skew of a rare category's count.
-    variance = max(settled * (1 - settled), 0.1) / (2 * short - 1)
-    return recent, (recent - settled) / lag, abs(recent - settled) / math.sqrt(variance)
+    variances = trackers.gains[k]["still_slope"].clip(0) * trackers.noise[j].variance * sparseness
+    evidence = (abs(slopes) / np.sqrt(variances + LEAST_VARIANCE)).max() - BEST_OF_THREE
+    best = trackers.errors[:NEAR_BANDS, means.N_LEVELS :, j].sum(axis=0).argmin()
+    return level, slopes[best] * state.features[j].unit, max(evidence, 0.0)
 
 
 def read_memory(state: State, j: int, n_classes: int) -> float:
     """The rows behind a numeric feature's forecast: the geometric mean of its blend."""
     spans = [n_classes * memory for memory in means.LEVEL_MEMORIES] + [*means.LINE_MEMORIES]
-    rows = np.minimum(spans, state.rungs[PRESENT].rows)
+    rows = np.minimum(spans, state.snapshots[PRESENT].rows)
     return float(np.exp(np.log(rows) @ state.means.blend[0, :, j]))

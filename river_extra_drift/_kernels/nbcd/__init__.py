@@ -4,14 +4,24 @@ import math
 
 import numpy as np
 
-from ..common import CLASSES, COLUMNS, Array, count_categories, is_present, softmax
-from ..jit import entry_point, glue, kernel, view
+from ..arrays import Floats
+from ..common import CLASSES, COLUMNS, count_categories, is_present
+from ..entries import Family
+from ..jit import entry_point, inlined, kernel, view
+from ..timekeeping import time_to_learn, time_to_predict
+from ..vectors import softmax
 from . import numbers, tables, windows
 from .numbers import ALL_CLASSES
-from .state import State
+from .state import State, Work, workspace
+
+LEAST_SHARE = 1e-3  # rows, so that a class that has not come for long stays possible
+ABSENT_WINDOWS = 10.0  # a feature unseen for so many windows leaves the prior
+WEIGHT_ROUNDING = 1e-9  # ten weights of 0.1 must fill a window of 1
+LEAST_WATCHED_ROWS = 5.0  # a deviation from fewer rows is so rough that it raises false alarms
+LARGEST_SURPRISE = 1e6  # deviations; River's detectors square what they are fed
 
 
-@glue
+@inlined
 def _refresh(state: State, j: int, changed: int) -> None:
     if count_categories(state.index.columns, j):
         tables.refresh(state, state.tables, j, changed)
@@ -38,8 +48,8 @@ def _refresh_prior(state: State) -> None:
         state.classes[k].log_prior = total / max(voters, 1.0)
 
 
-@glue
-def learn(state: State, row: Array, t: float, label: int, w: float, work: Array) -> None:
+@inlined
+def learn(state: State, work: Work, row: Floats, t: float, label: int, w: float) -> None:
     header = state.header[0]
     header.rows += w
     is_new_class = state.classes[label].share == 0.0
@@ -47,7 +57,7 @@ def learn(state: State, row: Array, t: float, label: int, w: float, work: Array)
     if forgets:
         fading = header.share_memory / (header.share_memory + w)
         for k in range(state.index.sizes[CLASSES]):
-            state.classes[k].share = max(state.classes[k].share * fading, 1e-3)
+            state.classes[k].share = max(state.classes[k].share * fading, LEAST_SHARE)
     state.classes[label].share += w
 
     prior_is_stale = False
@@ -64,12 +74,14 @@ def learn(state: State, row: Array, t: float, label: int, w: float, work: Array)
                 state, state.tables, j, label, int(value), w
             ):
                 is_stale, changed = True, ALL_CLASSES
-            if feature.filled >= feature.target - 1e-9 and not windows.awaits_a_class(state, j):
+            if feature.filled >= feature.target - WEIGHT_ROUNDING and not windows.awaits_a_class(
+                state, j
+            ):
                 windows.close(state, j)
                 is_stale, changed = True, ALL_CLASSES
             if not feature.votes and forgets:
                 feature.votes, is_stale, changed = 1.0, True, ALL_CLASSES
-        elif feature.votes and header.rows - feature.last_seen >= 10.0 * feature.window:
+        elif feature.votes and header.rows - feature.last_seen >= ABSENT_WINDOWS * feature.window:
             feature.votes, prior_is_stale = 0.0, True
         if is_stale:
             _refresh(state, j, changed)
@@ -94,20 +106,24 @@ def _log_likelihood(state: State, j: int, k: int, value: float, t: float) -> flo
     return numbers.log_density(state.header[0], state.cells[k, j], value, t)
 
 
-@glue
-def predict(state: State, row: Array, t: float, work: Array) -> None:
+@inlined
+def predict(state: State, work: Work, row: Floats, t: float) -> None:
     for k in range(state.index.sizes[CLASSES]):
         score = _log_prior(state, k)
         for j in range(state.index.sizes[COLUMNS]):
             score += _log_likelihood(state, j, k, row[j], t)
-        work[k] = score
-    softmax(work, state.index.sizes[CLASSES])
+        work.probabilities[k] = score
+    softmax(work.probabilities)
+
+
+FAMILY = Family("nbcd", workspace, predict, learn)
 
 
 @entry_point
-def score_terms(state: State, packed: bytes, t: float) -> Array:
+def score_terms(state: State, packed: bytes, t: float) -> Floats:
     """The terms that `predict` adds up, by class: one for each column, then the prior."""
     row = view((len(packed) // 8,), np.float64, packed)
+    t = time_to_predict(state.timekeeper[0], t)
     terms = np.empty((state.index.sizes[CLASSES], len(row) + 1))
     for k in range(len(terms)):
         for j in range(len(row)):
@@ -117,18 +133,21 @@ def score_terms(state: State, packed: bytes, t: float) -> Array:
 
 
 @entry_point
-def surprises(state: State, packed: bytes, t: float, label: int) -> Array:
+def surprises(state: State, packed: bytes, t: float, label: int) -> Floats:
     """Each value's distance from its class's forecast in deviations, or NaN without one."""
     row = view((len(packed) // 8,), np.float64, packed)
+    t = time_to_learn(state.timekeeper.copy()[0], t)
     distances = np.full(len(row), np.nan)
     for j in range(len(row)):
         cell = state.cells[label, j]
-        # A deviation taken from fewer rows is so rough that it would raise false alarms.
-        if is_present(row[j]) and numbers.summary(cell, state.history[label, j, 0])[0] >= 5.0:
+        if (
+            is_present(row[j])
+            and numbers.summary(cell, state.history[label, j, 0])[0] >= LEAST_WATCHED_ROWS
+        ):
             if count_categories(state.index.columns, j):
                 share = tables.likelihood(state, state.tables, j, label, row[j], t)
                 distances[j] = math.sqrt(max(1.0 - share, 0.0) / share)
             else:
                 distance = numbers.standardise(state.header[0], cell, row[j], t)[0]
-                distances[j] = min(abs(distance), 1e6)
+                distances[j] = min(abs(distance), LARGEST_SURPRISE)
     return distances

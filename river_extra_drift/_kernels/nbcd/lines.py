@@ -5,12 +5,12 @@ Times are taken from the newest point's, so that large time stamps cost no preci
 
 import math
 
-from ..common import Array
+from ..arrays import Floats, Records
 from ..jit import kernel
 
 
 @kernel
-def time_moments(points: Array) -> tuple[float, float, float]:
+def time_moments(points: Records) -> tuple[float, float, float]:
     """The points' total weight, mean time, and sum of squared deviations of time."""
     total = centre = squares = 0.0
     for i in range(len(points)):
@@ -24,7 +24,7 @@ def time_moments(points: Array) -> tuple[float, float, float]:
 
 @kernel
 def fit_line(
-    points: Array, values: Array, moments: tuple[float, float, float]
+    points: Records, values: Floats, moments: tuple[float, float, float]
 ) -> tuple[float, float]:
     """The line's level at the newest point, and its slope."""
     total, centre, squares = moments
@@ -42,7 +42,7 @@ def fit_line(
 
 
 @kernel
-def fold_values(points: Array, values: Array, moments: tuple[float, float, float]) -> None:
+def fold_values(points: Records, values: Floats, moments: tuple[float, float, float]) -> None:
     """Put the two stand-ins first in `values`. Call it before `fold_times`."""
     total, centre, squares = moments
     level, slope = fit_line(points, values, moments)
@@ -52,7 +52,7 @@ def fold_values(points: Array, values: Array, moments: tuple[float, float, float
 
 
 @kernel
-def fold_times(points: Array, moments: tuple[float, float, float]) -> None:
+def fold_times(points: Records, moments: tuple[float, float, float]) -> None:
     total, centre, squares = moments
     offset = math.sqrt(squares / total)
     points[1].time = points[0].time + (centre - offset)
@@ -61,7 +61,7 @@ def fold_times(points: Array, moments: tuple[float, float, float]) -> None:
 
 
 @kernel
-def push(values: Array, newest: float) -> None:
+def push(values: Floats, newest: float) -> None:
     """Drop the oldest of `values` and put `newest` first."""
     for i in range(len(values)):
         values[i], newest = newest, values[i]

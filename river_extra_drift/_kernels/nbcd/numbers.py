@@ -2,7 +2,8 @@
 
 import math
 
-from ..common import CLASSES, Record
+from ..arrays import Record
+from ..common import CLASSES
 from ..jit import kernel
 from .lines import fit_line, time_moments
 from .state import FORECAST_BOTH, NO_FORECAST, State

@@ -2,16 +2,18 @@
 
 from typing import NamedTuple
 
-from ..common import Array, Block, Index, Sizes, record
+from .. import timekeeping
+from ..arrays import Floats, Records, block, record
+from ..common import Index, Sizes
 
 NO_FORECAST, FORECAST_MEAN, FORECAST_BOTH = range(3)
 
-HEADER = record(
-    "rows voters"  # weight learnt; features that count in the prior
-    " forecast keep_all reach laplace threshold"
-    " auto_window min_window window_factor wait_all_classes"
-    " share_memory"  # infinite for NaiveBayes
+SETTINGS = (
+    *("forecast", "keep_all", "reach", "laplace", "threshold"),
+    *("auto_window", "min_window", "window_factor", "wait_all_classes"),
+    "share_memory",  # infinite for NaiveBayes
 )
+HEADER = record(f"rows voters {' '.join(SETTINGS)}")  # weight learnt; features in the prior
 CLASS = record("share log_prior")
 FEATURE = record(
     "filled target"  # the open window's weight, and the weight at which it closes
@@ -31,31 +33,42 @@ CATEGORY = record("count level slope")
 
 
 class Tables(NamedTuple):
-    categories: Array  # class x slot
-    history: Array  # class x slot x point: smoothed shares, newest first
+    categories: Records
+    history: Floats  # smoothed shares, newest first
 
 
 class State(NamedTuple):
     index: Index  # type: ignore[assignment]
-    header: Array
-    classes: Array
-    features: Array
-    cells: Array  # class x column
-    history: Array  # class x column x point, newest first
+    timekeeper: Records
+    header: Records
+    classes: Records
+    features: Records
+    cells: Records
+    history: Records  # newest first
     tables: Tables | None
 
 
-def blueprint(index: Index, room: Sizes, depth: int) -> State:
-    tables = Tables(
-        categories=Block((room.classes, room.slots), CATEGORY),
-        history=Block((room.classes, room.slots, depth)),
-    )
+class Work(NamedTuple):
+    n_slots: int
+    probabilities: Floats
+
+
+def blueprint(index: Index, capacity: Sizes, depth: int, has_windows: bool) -> State:
+    by_slot = {"label": capacity.classes, "slot": capacity.slots}
+    by_column = {"label": capacity.classes, "column": capacity.columns}
+    tables = Tables(block(CATEGORY, **by_slot), block(**by_slot, point=depth))
+    settings = ("window",) if has_windows else ("window", "target")
     return State(
         index,
-        header=Block((1,), HEADER),
-        classes=Block((room.classes,), CLASS),
-        features=Block((room.columns,), FEATURE),
-        cells=Block((room.classes, room.columns), CELL),
-        history=Block((room.classes, room.columns, depth), POINT),
+        timekeeper=timekeeping.blueprint(),
+        header=block(HEADER, derived=SETTINGS),
+        classes=block(CLASS, label=capacity.classes),
+        features=block(FEATURE, column=capacity.columns, derived=settings),
+        cells=block(CELL, **by_column),
+        history=block(POINT, **by_column, point=depth),
         tables=None if index.columns is None else tables,
     )
+
+
+def workspace(sizes: Sizes) -> Work:
+    return Work(sizes.slots, block(label=sizes.classes))

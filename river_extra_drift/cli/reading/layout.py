@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from ... import limits
-from ..._core.clock import AWARE, NAIVE, NUMBER
+from ..._core.times import AWARE, NAIVE, NUMBER
 from ..._core.values import show, show_all
 from ...provenance import Reading
 from . import cells, columns, dates

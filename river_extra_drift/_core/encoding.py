@@ -1,15 +1,93 @@
-"""A batch as the matrix that kernels read, and the rows at which the schema must grow."""
+"""Rows and batches as the floats that kernels read.
 
-import math
+`Schema.encode` alone says what a value means. These functions apply it to a whole row or column.
+"""
+
+import array
+import functools
+import operator
+import struct
 from collections import defaultdict
+from collections.abc import Callable, Mapping
+from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..limits import LARGEST_VALUE
 from .batch import Batch, factorise, to_list
+from .events import LEARN, Events
 from .schema import Cells, Schema
 from .values import is_missing
+
+Packer = Callable[[Any], bytes | None]
+
+
+def pack_slowly(schema: Schema, x: Any) -> tuple[bytes, Cells]:
+    """Pack any row, or say what is wrong with it. Also return the cells that are new."""
+    if not isinstance(x, Mapping):
+        raise TypeError(f"a row must be a dict of features, not {type(x).__name__}")
+    columns, tables = schema.columns, schema.tables
+    row = array.array("d", (nan,)) * len(columns)
+    news = {}
+    for name, value in x.items():
+        if type(value) is float and name in columns and name not in tables:
+            row[columns[name]] = value
+        elif not schema.is_time(name):
+            code = schema.encode(name, value)
+            if code is None:
+                news[name] = value
+            elif name in columns:
+                row[columns[name]] = code
+    return row.tobytes(), news
+
+
+def make_packer(schema: Schema, expects_none: bool) -> Packer:
+    """A shortcut to `pack_slowly` for rows with nothing new. It gives None for any other row."""
+    tables = tuple((schema.columns[name], table) for name, table in schema.tables.items())
+    build = _build_packer if tables else _shared_packer
+    return build(tuple(schema.columns), schema.time, tables, expects_none)
+
+
+def _build_packer(names: tuple[Any, ...], time: Any, tables: Any, expects_none: bool) -> Packer:
+    # itemgetter gives a tuple only for two keys or more.
+    pick = operator.itemgetter(*names) if len(names) > 1 else lambda x: [x[name] for name in names]
+    pack = struct.Struct(f"{len(names)}d").pack
+    blank = dict.fromkeys(names if time is None else (*names, time), nan)
+    width = len(blank)
+
+    def packer(x: Any) -> bytes | None:
+        try:
+            if type(x) is not dict or len(x) != width or (time is not None and time not in x):
+                if 4 * len(x) < width:  # so sparse a row is quicker cell by cell
+                    return None
+                x = {**blank, **x}
+                if len(x) != width:
+                    return None
+            if not (tables or expects_none):
+                return pack(*pick(x))
+            values = [nan if v is None else v for v in pick(x)] if expects_none else [*pick(x)]
+            for j, table in tables:
+                if values[j] is not nan:
+                    values[j] = table[values[j]]
+            return pack(*values)
+        except (KeyError, TypeError, ArithmeticError, struct.error):
+            return None
+
+    # The commonest row is worth a function with nothing else to look up.
+    def plain_packer(x: Any) -> bytes | None:
+        if type(x) is dict and len(x) == width:
+            try:
+                return pack(*pick(x))
+            except (KeyError, ArithmeticError, struct.error):
+                return None
+        return packer(x)
+
+    return packer if tables or expects_none or time is not None else plain_packer
+
+
+# The models of a fleet have the same features, and need only one.
+_shared_packer = functools.lru_cache(maxsize=32)(_build_packer)
 
 
 class Growth(NamedTuple):
@@ -43,7 +121,7 @@ def _plain(column: np.ndarray, row: int) -> Any:
     return to_list(column[row : row + 1])[0]
 
 
-def find_growth(schema: Schema, batch: Batch, events: np.ndarray) -> list[Growth]:
+def find_growth(schema: Schema, batch: Batch, events: Events) -> list[Growth]:
     """The learning events that bring a feature, category or class that `schema` lacks."""
     new_labels = [code for code, label in enumerate(batch.labels) if label not in schema.labels]
     open_ended = [
@@ -51,9 +129,11 @@ def find_growth(schema: Schema, batch: Batch, events: np.ndarray) -> list[Growth
         for name in batch.columns
         if (name not in schema.columns or name in schema.tables) and not schema.is_time(name)
     ]
-    if not (new_labels or open_ended) or not len(positions := np.flatnonzero(events < 0)):
+    if not (new_labels or open_ended) or not len(
+        positions := np.flatnonzero(events.kinds == LEARN)
+    ):
         return []
-    rows = ~events[positions]
+    rows = events.rows[positions]
     news: dict[int, Cells] = defaultdict(dict)
     for _, place in _first_places(batch.label_codes[rows], new_labels):
         news[place] = {}
@@ -81,12 +161,12 @@ def find_growth(schema: Schema, batch: Batch, events: np.ndarray) -> list[Growth
 def _encode_column(schema: Schema, name: Any, column: np.ndarray) -> np.ndarray:
     def encode(value: Any) -> float:
         code = schema.encode(name, value)
-        return math.nan if code is None else code
+        return nan if code is None else code
 
     if name not in schema.tables and column.dtype.kind in "fiu":
         return column
     distinct, codes = factorise(column, f"feature {name!r}")
-    return np.array([*map(encode, distinct), math.nan])[codes]
+    return np.array([*map(encode, distinct), nan])[codes]
 
 
 def encode_batch(schema: Schema, batch: Batch) -> tuple[np.ndarray, np.ndarray]:

@@ -11,9 +11,9 @@ from river_extra_drift import (
     progressive_predictions,
     synth,
 )
-from river_extra_drift._kernels.adaptive import gaussians
+from river_extra_drift._kernels.adaptive.experts import gaussians
 
-from .helpers import ADAPTIVE, accuracy
+from ..helpers import ADAPTIVE, accuracy
 
 N = 8000
 
@@ -113,7 +113,7 @@ def test_the_whitening_factor_inverts_the_covariance():
     state, width = model._state, gaussians.WIDTH
     X = X[:, list(model._schema.columns)]
     z = ((X - state.features["origin"]) / state.features["unit"])[:, :width]
-    white = z @ state.gaussians.factors[0, gaussians.SETTLED, gaussians.SHARED, :width]
+    white = z @ state.experts[1].factors[0, gaussians.LONG_RUN, gaussians.ALL, :width]
     assert np.cov(white.T) == pytest.approx(np.eye(width), abs=0.06)
 
 

@@ -1,0 +1,1 @@
+"""The experts, a file each. `..expert` says what one must provide."""

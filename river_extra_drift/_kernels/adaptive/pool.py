@@ -1,0 +1,106 @@
+"""The weights that pool the experts' votes at each horizon.
+
+A vote is one score for each class. The probabilities are the softmax of a weighted sum of votes.
+The weights of each band of horizons are learnt by Newton steps on the log loss, as in a Kalman
+filter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Floats, Integers, block
+from ..common import Sizes
+from ..jit import kernel
+from ..vectors import dot, scale_add, softmax, weigh_lines
+from .horizons import count_bands
+
+WANDERING = 1e-6  # the variance that a weight gains at each row, so that it never stops learning
+CERTAINTY = 0.9999  # a row that is foreseen better than this would change next to nothing
+# The true curvature lacks this term, and would let one confident mistake throw the weights.
+LEAST_CURVATURE = 0.1
+HEAVIEST_ROW = 10.0  # one step cannot stand for more rows than this
+
+
+class Pool(NamedTuple):
+    weights: Floats
+    covariance: Floats  # of the weights
+    farthest: Integers  # the last band that has been scored
+
+
+class Work(NamedTuple):
+    weights: Floats  # at the horizon of the last poll
+    gradient: Floats
+    step: Floats
+
+
+def blueprint(capacity: Sizes, n_votes: int) -> Pool:
+    n_bands = count_bands(capacity.rows)
+    return Pool(
+        weights=block(band=n_bands, vote=n_votes),
+        covariance=block(band=n_bands, vote=n_votes, other_vote=n_votes),
+        farthest=block(np.int64, bounds=n_bands),
+    )
+
+
+def workspace(n_votes: int) -> Work:
+    return Work(*(block(vote=n_votes) for _ in Work._fields))
+
+
+@kernel
+def start_bands(pool: Pool, position: float, variances: Floats) -> None:
+    """Start any new bands up to this position, with the weights of the one below."""
+    while pool.farthest[0] < position:
+        pool.farthest[0] += 1
+        band = pool.farthest[0]
+        for vote in range(len(variances)):
+            pool.weights[band, vote] = pool.weights[band - 1, vote]
+            pool.covariance[band, vote, vote] = variances[vote]
+
+
+@kernel
+def combine(pool: Pool, work: Work, position: float, votes: Floats, probabilities: Floats) -> None:
+    """p = softmax(votes @ w), where w is interpolated between the bands beside `position`."""
+    low = int(position)
+    below, above, share = pool.weights[low], pool.weights[low + (position > low)], position - low
+    for vote in range(len(work.weights)):
+        work.weights[vote] = (1.0 - share) * below[vote] + share * above[vote]
+    for k in range(len(votes)):
+        probabilities[k] = dot(votes[k], work.weights)
+    softmax(probabilities[: len(votes)])
+
+
+@kernel
+def learn(
+    pool: Pool,
+    work: Work,
+    position: float,
+    votes: Floats,
+    probabilities: Floats,
+    label: int,
+    weight: float,
+    variances: Floats,
+) -> None:
+    """One Newton step at the bands beside `position`, for "the label against the rest".
+
+    With g the gradient and c the curvature: s = C g, w += r s and C -= r c s s', where
+    r = 1 / (1 / share + c s'g).
+    """
+    right, gradient, step = probabilities[label], work.gradient, work.step
+    if right > CERTAINTY:
+        return
+    weigh_lines(gradient, probabilities[: len(votes)], votes)
+    scale_add(gradient, -1.0, votes[label], 1.0)
+    curvature = (right + LEAST_CURVATURE) / (1.0 - right)
+    for band in range(int(position), int(position) + 2):
+        share = min(weight, HEAVIEST_ROW) * (1.0 - abs(position - band))
+        if share <= 0.0:
+            continue
+        covariance = pool.covariance[band]
+        weigh_lines(step, gradient, covariance)
+        rate = 1.0 / (1.0 / share + curvature * max(dot(step, gradient), 0.0))
+        scale_add(pool.weights[band], 1.0, step, rate)
+        for vote in range(len(variances)):
+            scale_add(covariance[vote], 1.0, step, -rate * curvature * step[vote])
+        for vote in range(len(variances)):
+            covariance[vote, vote] += WANDERING if covariance[vote, vote] < variances[vote] else 0.0

@@ -1,0 +1,138 @@
+"""The spells in which rows have come, with the pauses between them, and the rhythm that they show.
+
+Spells are kept in the order of their times, so the order in which rows are learnt does not matter.
+"""
+
+import math
+
+from ..arrays import Records, record
+from ..jit import kernel
+
+MOST_SPELLS = 48  # two months of working days, so that weekends show
+JITTER = 0.02  # the gap between two cycles of a rhythm, as a share of their sum
+UNTESTED = (
+    0.1  # the misfit that every period starts with, so that one with more cycles to show wins
+)
+ROWS_WEIGHT = 0.25  # the rows of a cycle vary more than its length does
+FIRST_SPELLS = 8  # later, a period that fits only because it has hardly been tested is no rhythm
+
+SPELL = record("start end rows")
+
+
+@kernel
+def find(spells: Records, t: float) -> int:
+    """The last spell that starts at or before `t`, or -1."""
+    place = len(spells) - 1
+    while place >= 0 and spells[place].start > t:
+        place -= 1
+    return place
+
+
+@kernel
+def count_rows(spells: Records) -> float:
+    rows = 0.0
+    for place in range(len(spells)):
+        rows += spells[place].rows
+    return rows
+
+
+@kernel
+def add(spells: Records, count: int, t: float, pause: float) -> int:
+    """Add a row to the first `count` spells, whose gaps are at most `pause`. Return their count."""
+    place = find(spells[:count], t)
+    if place >= 0 and t <= spells[place].end + pause:
+        spell = spells[place]
+        spell.end, spell.rows = max(spell.end, t), spell.rows + 1.0
+        return count if place == count - 1 else join(spells, count, pause)
+    if count == len(spells):  # the oldest makes way
+        if place < 0:
+            return count
+        for older in range(place):
+            spells[older] = spells[older + 1]
+    else:
+        for newer in range(count, place + 1, -1):
+            spells[newer] = spells[newer - 1]
+        count, place = count + 1, place + 1
+    spells[place].start, spells[place].end, spells[place].rows = t, t, 1.0
+    return join(spells, count, pause)
+
+
+@kernel
+def join(spells: Records, count: int, pause: float) -> int:
+    """Join the spells that no more than `pause` parts. Return their count."""
+    last = 0
+    for place in range(1, count):
+        if spells[place].start - spells[last].end <= pause:
+            spells[last].end = spells[place].end
+            spells[last].rows += spells[place].rows
+        else:
+            last += 1
+            spells[last] = spells[place]
+    return last + 1
+
+
+@kernel
+def paused_since(spells: Records, t: float) -> float:
+    """The time in pauses after `t`."""
+    paused = 0.0
+    for place in range(1, len(spells)):
+        paused += max(spells[place].start - max(spells[place - 1].end, t), 0.0)
+    return paused
+
+
+@kernel
+def shortest_pause(spells: Records) -> float:
+    shortest = math.inf
+    for place in range(1, len(spells)):
+        shortest = min(shortest, spells[place].start - spells[place - 1].end)
+    return shortest
+
+
+@kernel
+def mean_pace(spells: Records) -> float:
+    """The time a row over whole cycles, with their pauses."""
+    last = len(spells) - 1
+    return (spells[last].start - spells[0].start) / count_rows(spells[:last])
+
+
+@kernel
+def _difference(one: float, other: float) -> float:
+    return abs(one - other) / (one + other)
+
+
+@kernel
+def find_period(spells: Records) -> tuple[int, bool]:
+    """The number of spells after which times and rows repeat best, and whether they truly do."""
+    best, least, has_rhythm = 1, math.inf, True
+    for period in range(1, len(spells)):
+        n_pairs, misfit = len(spells) - 1 - period, 0.0
+        for place in range(n_pairs):
+            one = spells[place + 1].start - spells[place].start
+            other = spells[place + period + 1].start - spells[place + period].start
+            misfit += _difference(one, other)
+            misfit += ROWS_WEIGHT * _difference(spells[place].rows, spells[place + period].rows)
+        if (misfit + UNTESTED) / (n_pairs + 1) < least:
+            best, least = period, (misfit + UNTESTED) / (n_pairs + 1)
+            is_tested = 2 * n_pairs >= period or len(spells) <= FIRST_SPELLS
+            has_rhythm = is_tested and misfit <= JITTER * n_pairs
+    return best, has_rhythm
+
+
+@kernel
+def rows_by(cycle: Records, elapsed: float) -> float:
+    """The rows before a row that comes `elapsed` after the start of a cycle that repeats.
+
+    The cycle's last spell only marks where it starts again. A row is always within some spell.
+    """
+    length = cycle[len(cycle) - 1].start - cycle[0].start
+    repeats = math.floor(elapsed / length) if elapsed < 1e6 * length else 1e6
+    t = cycle[0].start + min(elapsed - repeats * length, length)
+    place = find(cycle[: len(cycle) - 1], t)
+    rows = repeats * count_rows(cycle[: len(cycle) - 1]) + count_rows(cycle[:place])
+    spell = cycle[place]
+    if cycle[place + 1].start - t < t - spell.end:
+        rows, spell = rows + spell.rows, cycle[(place + 1) % (len(cycle) - 1)]
+        t = spell.start
+    if spell.end == spell.start:  # its rows share one time, so this one is anywhere among them
+        return rows + 0.5 * spell.rows
+    return rows + spell.rows * min((t - spell.start) / (spell.end - spell.start), 1.0)
