@@ -1,0 +1,36 @@
+"""The pool as a Kalman filter in information form, with one matrix inverse for each step."""
+
+import numpy as np
+from scipy.special import softmax
+
+from river_extra_drift._kernels.adaptive import pool as kernel
+
+
+def band_shares(position, n_bands):
+    return np.array([np.interp(position, np.arange(n_bands), own) for own in np.eye(n_bands)])
+
+
+def probabilities(weights, position, votes):
+    return softmax(votes @ (band_shares(position, len(weights)) @ weights))
+
+
+def learn(weights, covariances, position, votes, label, weight, variances):
+    """Every band's weights and covariance after one row."""
+    weights, covariances = weights.copy(), covariances.copy()
+    found = probabilities(weights, position, votes)
+    right = found[label]
+    if right > kernel.CERTAINTY:
+        return weights, covariances
+    # The label against the rest is a logistic regression on this input.
+    others = np.arange(len(votes)) != label
+    contrast = votes[label] - np.average(votes[others], axis=0, weights=found[others])
+    gradient = (1 - right) * contrast
+    hessian = (right + kernel.LEAST_CURVATURE) * (1 - right) * np.outer(contrast, contrast)
+    shares = min(weight, kernel.HEAVIEST_ROW) * band_shares(position, len(weights))
+    for band in np.flatnonzero(shares):
+        posterior = np.linalg.inv(np.linalg.inv(covariances[band]) + shares[band] * hessian)
+        weights[band] += shares[band] * posterior @ gradient
+        # The margin keeps the inverses' rounding from deciding for a vote that has been silent.
+        has_room = np.diag(posterior) < variances * (1 - 1e-12)
+        covariances[band] = posterior + kernel.WANDERING * np.diag(has_room)
+    return weights, covariances
