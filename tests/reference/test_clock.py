@@ -12,6 +12,7 @@ from . import clock
 
 N_ROWS, ROWS_A_DAY, DAY = 3000, 100, 1000.0
 SETTLED = slice(1500, 2700)  # the rhythm has shown by then, and no row is cut off by the end
+FALSE_PAUSES = "spells that were split before the pace was known are never joined"
 
 
 def on_days(days):
@@ -106,7 +107,7 @@ def test_rows_ahead_among_reordered_rows(name, longest_delay):
     times = reordered(TIMES[name], longest_delay)
     for n_rows in (1730, 1870, 2040):
         state, newest = run(times[:n_rows])[0], times[:n_rows].max()
-        t = times[times > newest][np.argsort(times[times > newest])[700]]
+        t = np.sort(times[times > newest])[700]
         assert_allclose(kernel.rows_ahead(state, t), clock.rows_between(times, newest, t), rtol=0.1)
 
 
@@ -164,8 +165,8 @@ def test_reordered_rows_are_as_far_behind_as_their_ranks(name, longest_delay, me
         ("weekly", 20, 0),
         ("random", 20, 0),
         ("tied in fives", 20, 1),
-        fault("tied in fives", 20, 0, reason="each stamp stays a spell, and 29% of rows are lost"),
-        fault("random", 20, 2, reason="false pauses appear, and 66% of rows are lost"),
+        fault("tied in fives", 20, 0, reason=FALSE_PAUSES),
+        fault("random", 20, 2, reason=FALSE_PAUSES),
     ],
 )
 def test_the_present_keeps_up_with_the_newest_rank(name, longest_delay, seed):

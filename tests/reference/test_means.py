@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from river_extra_drift._core.storage import allocate
 from river_extra_drift._kernels.adaptive import means as kernel
-from river_extra_drift._kernels.adaptive.horizons import MOST_BANDS
+from river_extra_drift._kernels.adaptive import scaling
+from river_extra_drift._kernels.adaptive.horizons import MOST_BANDS, PRESENT
+from river_extra_drift._kernels.common import Sizes
 
 from . import means
 from .recording import lessons_of, record
@@ -40,6 +43,21 @@ def test_lines(label, place):
         assert_allclose(learnt.moments[label], line.moment)
         covariances = np.r_[line.covariance[upper], line.still_covariance[upper]]
         assert_allclose(learnt.gains[label, place].tolist(), covariances, rtol=1e-9, atol=1e-18)
+
+
+def test_lines_across_a_jump_and_a_long_absence():
+    """The recording has no slope that is steep enough, nor a gap long enough, to be capped."""
+    sizes = Sizes(1, 1, 1, rows=1)
+    state, features = allocate(kernel.blueprint(sizes)), allocate(scaling.blueprint(sizes))
+    features["scale"] = 1
+    lines = [means.Line(memory, 1) for memory in kernel.LINE_MEMORIES]
+    for n in range(100):
+        moment, numbers = 1.0 + n + 5000 * (n > 70), np.array([500.0 * (30 < n < 60)])
+        kernel.learn(state, features, 0, 1, moment, numbers, numbers, 1.0)
+        for line in lines:
+            line.learn(numbers, moment, 1.0, features["scale"])
+        learnt = state.levels[PRESENT, 0, kernel.N_LEVELS :], state.slopes[PRESENT, 0]
+        assert_allclose(np.stack(learnt, axis=1), [line.state for line in lines], atol=1e-9)
 
 
 def test_a_class_that_never_had_a_feature_is_at_its_centre():
