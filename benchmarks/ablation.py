@@ -1,8 +1,10 @@
-"""DriftForecastingClassifier less one mechanism at a time: python benchmarks/ablation.py FOLDER
+"""DriftForecastingClassifier less one part at a time: python benchmarks/ablation.py FOLDER
 
-Each variant patches the kernels in a process of its own, before they are compiled.
+The parts are the experts in its list, and a few mechanisms. Each variant is built in a process of
+its own, before any kernel is compiled.
 """
 
+import dataclasses
 import multiprocessing
 import os
 import sys
@@ -14,47 +16,49 @@ import numpy as np
 from common import as_stream, pair, print_table, read_streams, score
 from generators import GENERATORS, OUR_BEST, still_streams
 
-from river_extra_drift._kernels.adaptive import gaussians, ladder, means, prototypes, votes
+from river_extra_drift import DriftForecastingClassifier as Model
+from river_extra_drift._kernels.adaptive import horizons, means
+from river_extra_drift._kernels.adaptive.engine import Engine
+from river_extra_drift._kernels.adaptive.experts import gaussians, prototypes
 from river_extra_drift._kernels.jit import kernel
 
-
-def without_votes(*columns: int) -> None:
-    """A weight that starts at 0 with no doubt about it stays 0."""
-    start = votes.start
-
-    def start_muted(pool: votes.Pool, *halves: bool) -> None:
-        start(pool, *halves)
-        pool.weights[0, list(columns)] = 0
-
-    votes.start = start_muted
-    votes.DOUBTS = tuple(0.0 if e in columns else doubt for e, doubt in enumerate(votes.DOUBTS))
+WHOLE = Model._engine
 
 
-def no_aged_copy(rows: int) -> int:
-    return ladder.PRESENT
+def without_expert(name: str) -> None:
+    Model._engine = Engine([expert for expert in WHOLE.experts if expert.name != name], WHOLE.say)
 
 
-def no_scoring(trackers: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any, g: Any) -> None:
+def with_fixed_weights() -> None:
+    """A weight whose variance is 0 never moves."""
+    experts = [
+        dataclasses.replace(expert, votes=tuple(v._replace(variance=0.0) for v in expert.votes))
+        for expert in WHOLE.experts
+    ]
+    Model._engine = Engine(experts, WHOLE.say)
+
+
+def only_the_present(rows: int) -> int:
+    return horizons.PRESENT
+
+
+def no_scoring(trackers: Any, a: Any, b: Any, c: Any, d: Any, e: Any, f: Any) -> None:
     pass
 
 
-G, P = votes.GAUSSIANS, votes.PROTOTYPES
 VARIANTS = {
     "nothing": lambda: None,
-    "aged copies": lambda: setattr(ladder, "rung_to_score", kernel(no_aged_copy)),
-    "learnt weights": lambda: setattr(votes, "DOUBTS", (0.0,) * votes.N_VOTES),
-    "priors": lambda: without_votes(*range(G)),
-    "forecast means": lambda: without_votes(*range(G, G + 3)),
-    "their trends": lambda: setattr(means, "REACH", 0.0),
-    "their choice of memory by feature": lambda: setattr(means, "score", kernel(no_scoring)),
-    "long-run means": lambda: without_votes(*range(G + 3, G + 6)),
-    "their merging": lambda: setattr(gaussians, "IRRELEVANCE", 0.0),
-    "covariances": lambda: without_votes(G + 1, G + 2, G + 4, G + 5),
-    "recent prototypes": lambda: without_votes(*range(P, P + 3)),
-    "lasting prototypes": lambda: without_votes(*range(P + 3, P + 6)),
+    **{
+        expert.name: lambda name=expert.name: without_expert(name)
+        for expert in WHOLE.experts
+        if not expert.needs_categories  # the streams have none
+    },
+    "snapshots": lambda: setattr(horizons, "snapshot_to_score", kernel(only_the_present)),
+    "learnt weights": with_fixed_weights,
+    "the means' trends": lambda: setattr(means, "REACH", 0.0),
+    "the means' choice of memory": lambda: setattr(means, "score", kernel(no_scoring)),
+    "merging of long-run means": lambda: setattr(gaussians, "IRRELEVANCE", 0.0),
     "learnt metrics": lambda: setattr(prototypes, "METRIC_RATE", 0.0),
-    "softmax regression": lambda: without_votes(votes.LINEAR, votes.LINEAR + 1),
-    "ferns": lambda: without_votes(votes.FERNS),
 }
 
 

@@ -69,7 +69,8 @@ def test_units(make, unit):
 def test_far_points(make):
     model = teach(make(), S)
     assert (ask(model, 20), ask(model, -8)) == ("B", "A")
-    assert ask(model, 1e6) in "AB"
+    # Far out the wider class wins, and a window of 25 rows makes that A.
+    assert ask(model, 1e6) == ("A" if getattr(model, "window", None) == 25 else "B")
 
 
 @every_classifier

@@ -13,9 +13,11 @@ from .helpers import ADAPTIVE, CLASSIFIERS, every_classifier, messy_rows, snapsh
 QUERY = {"number": 2.5, "text": "c1", "count": 1, "flag": None, "device": "p"}
 
 
-def taught(make):
+def taught(make, has_zeros=True):
     model = make()
     for x, y, t, w in messy_rows(0, wild=False):
+        # Now and then a messy row has a 0 in place of a number.
+        x = x if has_zeros else {name: v for name, v in x.items() if v != 0}
         model.learn_one(x, y, t=t, w=w)
     return model
 
@@ -53,8 +55,12 @@ def test_explaining_names_the_features_and_changes_nothing(make):
 
 @pytest.mark.parametrize("make", CLASSIFIERS)
 def test_a_report_covers_every_feature_and_class(make):
-    model = taught(make)
+    model = taught(make, has_zeros=False)
     frame = model.drift_report().to_frame()
-    assert frame.query("feature == 'constant'").level.tolist() == pytest.approx([7] * 4, abs=2)
+    assert frame.query("feature == 'constant'").level.tolist() == pytest.approx([7] * 4)
+    # LVQ1's prototypes are pushed off their class's mean.
+    slack = 0.35 if make is LVQ1 else 0.01
+    late = frame.query("feature == 'late'").set_index("label").level
+    assert late.to_dict() == pytest.approx({f"class {-k}": -k for k in range(4)}, abs=slack)
     assert frame.groupby("label").prior.first().sum() == pytest.approx(1)
     assert make().drift_report().to_frame().empty

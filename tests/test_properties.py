@@ -215,17 +215,23 @@ def test_too_many_features_or_bytes_are_refused(make, monkeypatch):
 
 
 @pytest.mark.parametrize("make", FORGETFUL)
-@pytest.mark.parametrize("n_features, n_classes", [(1000, 2), (8, 300), (70, 5), (0, 2)])
+@pytest.mark.parametrize("n_features, n_classes", [(1000, 2), (8, 300), (70, 5)])
 def test_wide_rows_and_many_classes(make, n_features, n_classes):
     rng = np.random.default_rng(0)
     y = np.tile(np.arange(n_classes), 8 if n_classes > 100 else 60)
     X = 8 * rng.normal(size=(n_classes, n_features))[y] + rng.normal(size=(len(y), n_features))
     order = rng.permutation(len(y))
-    predicted = progressive_predictions(make(), X[order], y[order])
-    if n_features:
-        assert (predicted == y[order])[-len(y) // 5 :].mean() > (0.4 if make is NBCD else 0.9)
-    else:
-        assert set(predicted[1:]) <= {0, 1}
+    # NBCD's window must hold several rows of each class.
+    model = NBCD(window=max(100, 6 * n_classes)) if make is NBCD else make()
+    predicted = progressive_predictions(model, X[order], y[order])
+    assert (predicted == y[order])[-len(y) // 5 :].mean() > 0.95
+
+
+@pytest.mark.parametrize("make", [NBCD, *ADAPTIVE])
+def test_with_no_features_the_answer_is_the_class_shares(make):
+    model = make()
+    model.learn_many(np.empty((2000, 0)), np.random.default_rng(0).random(2000) < 0.8)
+    assert model.predict_proba_one({})[True] == pytest.approx(0.8, abs=0.07)
 
 
 @pytest.mark.parametrize(

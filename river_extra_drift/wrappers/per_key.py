@@ -90,12 +90,6 @@ class PerKey(Wrapper):
     def _mutable_attributes(self) -> set[str]:
         return {"key"}
 
-    def mutate(self, new_attrs: dict[str, Any]) -> None:
-        """Change arguments in place. A change to `model` reaches every key's model."""
-        super().mutate(new_attrs)
-        for model in self.models.values() if "model" in new_attrs else ():
-            model.mutate(new_attrs["model"])
-
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": NBCD(), "key": "device"}

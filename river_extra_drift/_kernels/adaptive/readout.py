@@ -13,7 +13,9 @@ NEAR_BANDS = 3  # the line that forecasts best within these gives the speed
 
 
 def to_user_value(state: State, j: int, z: float) -> float:
-    return float(state.features[j].origin + state.features[j].unit * z)
+    feature = state.features[j]
+    # A feature has no unit until it first changes.
+    return float(feature.origin + feature.unit * z if feature.unit else feature.last)
 
 
 def rows_per_time(state: State) -> float:
