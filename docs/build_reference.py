@@ -8,6 +8,7 @@ from typing import Any
 import river_extra_drift as red
 
 CLASSIFIERS = ("DriftForecastingClassifier", "AdaptiveNBCD", "AdaptiveLVQ", "NBCD", "LVQ1")
+FOR_SAVING = ("to_state", "from_state", "saved_blocks", "vote_names")  # no user needs them
 SECTIONS = {
     "Classifiers": (red, [*CLASSIFIERS, "NaiveBayes", "Frozen", "PerKey"]),
     "Functions and reports": (red, ["progressive_predictions", "save", "load", "DriftReport"]),
@@ -48,7 +49,12 @@ def members(kind: type, described: set[Any]) -> list[str]:
     for name, member in inspect.getmembers(kind):
         source = getattr(member, "fget", getattr(member, "__func__", member))
         is_ours = inspect.isfunction(source) and source.__module__.startswith(red.__name__)
-        if is_ours and not name.startswith("_") and source not in described:
+        if (
+            is_ours
+            and not name.startswith("_")
+            and name not in FOR_SAVING
+            and source not in described
+        ):
             described.add(source)
             parts += [f"#### `{name}{signature(member)}`", as_markdown(inspect.getdoc(member))]
     return parts
