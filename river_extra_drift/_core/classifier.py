@@ -18,7 +18,7 @@ from .values import in_sorted_order, show_all
 
 if TYPE_CHECKING:
     from ..provenance import Provenance
-    from .compiled import CompiledClassifier
+    from .array_model import ArrayModel
 
 
 def plan(model: Any, batch: Batch, events: Events, **kwargs: Any) -> Plan:
@@ -43,7 +43,7 @@ class BatchClassifier(base.Classifier):
     def _plan(self, batch: Batch, events: Events) -> Plan: ...
 
     @abc.abstractmethod
-    def _learners(self) -> Iterator["CompiledClassifier"]:
+    def _learners(self) -> Iterator["ArrayModel"]:
         """The models of this package that hold what has been learnt."""
 
     @abc.abstractmethod

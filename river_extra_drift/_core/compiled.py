@@ -1,115 +1,28 @@
 """The River classifier around a family of kernels."""
 
-import abc
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from math import nan
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from .. import limits
-from .._kernels.common import ANY_NUMBER_OF_ROWS, Index, Sizes
-from .._kernels.entries import Family, entries_for, ignore
+from .._kernels.entries import ignore
 from ..limits import LARGEST_VALUE
 from ..report import DriftReport, Trend, judge
-from . import named_arrays, storage, times
-from .arguments import check_choice, check_column, check_count, check_number
+from . import times
+from .array_model import ArrayModel
 from .batch import Batch, Predictions
-from .budget import Budget
-from .classifier import BatchClassifier
-from .encoding import encode_batch, find_growth, make_packer, pack_slowly
+from .encoding import encode_batch, find_growth, pack_slowly
 from .events import LEARN, Events
-from .labels import Vocabulary, checked_labels
+from .labels import Vocabulary
 from .replay import Plan
-from .schema import Cells, Schema
+from .schema import Cells
 from .times import NUMBER, check_same_kind, read_time
 from .values import check_hashable, check_weight, in_sorted_order, is_missing, show_all
 
 
-class CompiledClassifier(BatchClassifier):
-    """Turns rows into arrays, grows the state, and calls one kernel for each method."""
-
-    # The rows that the state has capacity for, at each stage of its life.
-    _row_capacities: ClassVar[tuple[int, ...]] = (ANY_NUMBER_OF_ROWS,)
-
-    def __init__(
-        self,
-        time: Any,
-        categorical: Collection[Any] | None,
-        horizon: float,
-        labels: Collection[Any] | None,
-        cuts: Mapping[Any, Sequence[float]] | None = None,
-    ):
-        check_column("time", time)
-        check_number("horizon", horizon, 0)
-        if not isinstance(categorical, (list, tuple, set, frozenset, type(None))):
-            raise ValueError(f"categorical must be a list of feature names, not {categorical!r}")
-        self.time = time
-        self.categorical = categorical or None  # River's `clone` fails on an empty tuple
-        self.horizon = horizon
-        self.labels = self._allowed_labels = checked_labels(labels)
-        self._budget: Budget | None = None
-        self._schema = Schema(time, categorical or (), cuts)
-        self._time_kind: str | None = None  # of the times learnt
-        self._expects_none = False
-        self._always_careful = False  # whether each row must go through `_learn_packed`
-        self._state: Any = None
-        self._resize(Sizes(0, 0, 0, self._row_capacities[0]), is_discrete=False)
-        self._configure()
-        self._connect()
-
-    @property
-    @abc.abstractmethod
-    def _family(self) -> Family: ...
-
-    @abc.abstractmethod
-    def _blueprint(self, index: Index, capacity: Sizes) -> Any:
-        """The state's named tuple, with a `Block` for each array."""
-
-    def _configure(self) -> None:
-        """Derive the kernels' settings from the arguments, which are their only home."""
-        self._state.timekeeper[0].horizon = self.horizon
-
-    def _configure_features(self, names: list[Any]) -> None:
-        """Write the settings of features that were just admitted into the state."""
-
-    @property
-    def _allocates(self) -> bool:
-        """Whether the kernels need Numba's runtime, which makes each call dearer."""
-        return False
-
-    @property
-    def _multiclass(self) -> bool:
-        return True
-
-    @property
-    def classes(self) -> list[Any]:
-        """The labels learnt so far, in sorted order."""
-        return list(self._classes)
-
-    @property
-    def _n_rows(self) -> int:
-        return int(self._state.timekeeper[0].n_rows)
-
-    @property
-    def last_time(self) -> Any:
-        """The time of the last row learnt, or the latest such in a fleet. None if none had one."""
-        now = float(self._state.timekeeper[0].now)
-        return None if self._time_kind is None else times.to_user_time(now, self._time_kind)
-
-    def _learners(self) -> Iterator["CompiledClassifier"]:
-        yield self
-
-    def _role_columns(self) -> list[Any]:
-        return [self.time]
-
-    def _join(self, labels: Collection[Any] | None, budget: Budget | None) -> None:
-        self._allowed_labels = labels if self.labels is None else self.labels
-        self._budget = budget
-
-    @property
-    def _n_bytes(self) -> int:
-        return sum(getattr(part, "nbytes", 0) for _, part in storage.leaves(self._state))
+class CompiledClassifier(ArrayModel):
+    """Checks rows and batches, turns them into floats, and calls one kernel for each method."""
 
     def learn_one(self, x: dict[Any, Any], y: Any, t: Any = None, w: float = 1.0) -> None:
         """Learn a row with weight `w`, at time `t` or else at that of its time column.
@@ -262,134 +175,3 @@ class CompiledClassifier(BatchClassifier):
         return Plan(
             run, self._bytes_at(capacity, bool(schema.tables)) - self._n_bytes if grows else 0
         )
-
-    def _blueprint_at(self, capacity: Sizes, is_discrete: bool) -> Any:
-        return self._blueprint(storage.index_blueprint(capacity, is_discrete), capacity)
-
-    def _bytes_at(self, capacity: Sizes, is_discrete: bool) -> int:
-        return storage.count_bytes(self._blueprint_at(capacity, is_discrete))
-
-    def _rows_to_hold(self, n_rows: int) -> int:
-        return next(capacity for capacity in self._row_capacities if capacity >= n_rows)
-
-    def _capacity_for(self, schema: Schema, capacity: Sizes, news: Cells, label: Any) -> Sizes:
-        """The capacity that the model needs after this row, or a refusal if it is past a limit.
-
-        The limit is on the model when it is full grown, so that no later row can meet it.
-        """
-        sizes, is_discrete = schema.sizes_with(news, label)
-        for candidate in storage.larger_capacities(capacity, sizes):
-            if candidate == capacity and is_discrete == bool(schema.tables):
-                return capacity
-            n_bytes = self._bytes_at(candidate._replace(rows=ANY_NUMBER_OF_ROWS), is_discrete)
-            if n_bytes <= limits.MAX_MODEL_BYTES:
-                break
-        storage.check_memory(n_bytes, sizes)
-        return candidate
-
-    def _resize(self, capacity: Sizes, is_discrete: bool) -> None:
-        blueprint = self._blueprint_at(capacity, is_discrete)
-        n_bytes = storage.count_bytes(blueprint)
-        storage.check_memory(n_bytes, capacity)
-        if self._budget is not None:
-            self._budget.spend(n_bytes - self._n_bytes)
-        self._state, self._capacity = storage.allocate(blueprint, self._state), capacity
-        self._state.timekeeper[0].row_capacity = capacity.rows
-
-    def _admit(self, news: Cells, label: Any, n_rows: int) -> None:
-        """Grow by a row's new features, categories and class, or refuse and stay as before."""
-        schema, capacity = self._schema, self._capacity._replace(rows=self._rows_to_hold(n_rows))
-        capacity = self._capacity_for(schema, capacity, news, label)
-        _, is_discrete = schema.sizes_with(news, label)
-        turns_discrete = is_discrete and not schema.tables
-        if capacity != self._capacity or turns_discrete:
-            self._resize(capacity, is_discrete)
-        new_features = [name for name in news if name not in schema.columns]
-        schema.admit(news, label)
-        self._configure_features(new_features)
-        self._connect()
-        storage.write_index(self._state.index, schema, self._classes, turns_discrete)
-
-    def _connect(self) -> None:
-        """Build what the row methods derive from the schema."""
-        self._classes = in_sorted_order(self._schema.labels)
-        self._pack = make_packer(self._schema, self._expects_none)
-        self._workspace = storage.workspace_for(self._family, self._schema.sizes)
-        self._entries = entries_for(self._family, bool(self._schema.tables), self._allocates)
-
-    def _name_parts(self, tree: Any) -> dict[str, Any]:
-        """The parts of a state or blueprint that a file holds, under their names there."""
-        # The index is rebuilt from the schema, and never taken from a file.
-        parts = storage.leaves(tree)
-        return {p: part for p, part in parts if part is not None and not p.startswith("index.")}
-
-    def saved_blocks(self, sizes: Sizes, is_discrete: bool) -> dict[str, Any]:
-        """The names, axes and types of what a file holds of such a model, for migrations."""
-        return self._name_parts(self._blueprint_at(sizes, is_discrete))
-
-    def _saved_parts(self) -> Iterator[tuple[str, Any, Any]]:
-        """Each array or generator, with its name and its block at the sizes in use."""
-        in_use = self._schema.sizes._replace(rows=self._n_rows)
-        blocks = self.saved_blocks(in_use, bool(self._schema.tables))
-        return ((name, part, blocks[name]) for name, part in self._name_parts(self._state).items())
-
-    def to_state(self) -> dict[str, Any]:
-        """What the model has learnt, as plain values and named arrays. `save` writes it."""
-        return self._state_of_parts(lambda name: True)
-
-    def _state_of_parts(self, is_saved: Callable[[str], bool]) -> dict[str, Any]:
-        parts = {
-            name: part.bit_generator.state
-            if isinstance(part, np.random.Generator)
-            else named_arrays.export(name, part, block)
-            for name, part, block in self._saved_parts()
-            if is_saved(name)
-        }
-        found = {"labels": list(self._schema.labels), "cells": self._schema.cells()}
-        return found | {"times": self._time_kind, "rows": self._n_rows, "parts": parts}
-
-    def from_state(self, state: dict[str, Any]) -> None:
-        """Make an untaught model into the one whose `to_state` gave this. `load` calls it."""
-        self._take_schema(state)
-        self._restore_parts(state["parts"])
-
-    def _take_time_kind(self, kind: str | None) -> None:
-        check_choice("the kind of time", kind, (None, *times.KINDS))
-        self._time_kind = kind
-
-    def _take_schema(self, state: dict[str, Any]) -> None:
-        schema = self._schema
-        schema.fill(state["labels"], state["cells"])
-        check_count("the number of rows", state["rows"], 0, 2**53)
-        self._take_time_kind(state["times"])
-        self._resize(
-            schema.sizes._replace(rows=self._rows_to_hold(state["rows"])), bool(schema.tables)
-        )
-        self._state.timekeeper[0].n_rows = state["rows"]
-        self._configure_features(list(schema.columns))
-        self._connect()
-        storage.write_index(self._state.index, schema, self._classes, from_scratch=True)
-
-    def _restore_parts(self, saved: dict[str, Any], may_lack: tuple[str, ...] = ()) -> None:
-        """Parts whose names start with one of `may_lack` stay blank."""
-        parts = [part for part in self._saved_parts() if not part[0].startswith(may_lack)]
-        if odd := saved.keys() ^ {name for name, _, _ in parts}:
-            raise ValueError(f"the parts {show_all(sorted(odd))} are missing or unknown")
-        for name, part, block in parts:
-            if isinstance(part, np.random.Generator):
-                part.bit_generator.state = saved[name]
-            else:
-                named_arrays.restore(name, part, block, saved[name])
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = super().__getstate__()
-        for derived in ("_classes", "_pack", "_workspace", "_entries"):
-            del state[derived]
-        return state | {"_budget": None}  # a fleet hands it out again
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state.items():
-            setattr(self, name, value)
-        # Unpickled arrays may be read-only views of the pickle's own buffer.
-        self._state = storage.owned(self._state)
-        self._connect()

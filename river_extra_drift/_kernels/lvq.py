@@ -22,7 +22,11 @@ START_LENGTH = 1e-4  # the squared length of a random start, q_hat
 # "Recent" is this block of rows and the one before it, so a wild value is soon wholly forgotten.
 BLOCK_ROWS = 100.0
 STEP_CAP = 9.0  # in squared radii of the recent data
-FAR = 1e300
+FAR = 1e300  # a squared distance that can still be added to
+SCATTER_ROWS = 10.0  # the last block's scatter counts as so many rows of the new one
+ROUNDING = 1e-9  # relative
+OUT_OF_RANGE = 1.000001  # a prototype that sits on the farthest row is not out of range
+WIDEST = 1e3  # times the squared distance to the runner-up
 
 LEAST_SHARE = 1e-3  # rows, so that a class that has not come for long stays possible
 
@@ -169,7 +173,7 @@ def _track_range(state: State, point: Floats, w: float) -> None:
 @kernel
 def _scatter(header: Record) -> float:
     """The typical squared distance, per slot, from a row to its own class."""
-    earlier = 10.0 if header.old_scatter > 0.0 else 1e-9
+    earlier = SCATTER_ROWS if header.old_scatter > 0.0 else ROUNDING
     # Once a block is half full it speaks alone, or a wild first value would linger.
     if header.scatter_rows >= BLOCK_ROWS / 2.0:
         earlier = 0.0
@@ -226,7 +230,7 @@ def _place(state: State, point: Floats, label: int) -> bool:
     elif header.guard and (header.old_radius > 0.0 or not header.random_start):
         for p in range(len(prototypes)):
             offset = _distance(prototypes[p, : len(point)], state.centre, state.centre)
-            if offset > 1.000001 * _reach(header) and header.old_radius + header.radius > 0.0:
+            if offset > OUT_OF_RANGE * _reach(header) and header.old_radius + header.radius > 0.0:
                 chosen = p
     if chosen >= 0:
         for s in range(len(point)):
@@ -305,9 +309,9 @@ def predict(state: State, work: Work, row: Floats, t: float) -> None:
         scores[k] = _nearest(state, point, k)[1]
         least, second = min(least, scores[k]), min(second, max(least, scores[k]))
     # Tying the width to the distances keeps their order visible in the probabilities.
-    width = min(max(2.0 * _scatter(state.header[0]), 1e-9 * second), 1e3 * second)
+    width = min(max(2.0 * _scatter(state.header[0]), ROUNDING * second), WIDEST * second)
     for k in range(n_classes):
-        scores[k] = (least - scores[k]) / max(width, 1e-300)
+        scores[k] = (least - scores[k]) / max(width, 1.0 / FAR)
     softmax(scores)
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from river import base
 
+from .._core.array_model import ArrayModel
 from .._core.budget import Budget
 from .._core.classifier import BatchClassifier
-from .._core.compiled import CompiledClassifier
 from .._core.labels import Vocabulary, checked_labels
 from .._core.routing import Router
 from .._core.text import UNTAUGHT, format_probabilities, format_table
@@ -23,7 +23,7 @@ def innermost(model: Any) -> Any:
 def allowed_labels(model: Any) -> Collection[Any] | None:
     """The outermost `labels=` among a model and those that it wraps."""
     model = base.estimator.unwrap_estimator(model)
-    if isinstance(model, (Wrapper, CompiledClassifier)) and model.labels is not None:
+    if isinstance(model, (Wrapper, ArrayModel)) and model.labels is not None:
         return model.labels
     return allowed_labels(model._wrapped_model) if isinstance(model, base.Wrapper) else None
 
@@ -46,7 +46,7 @@ class Wrapper(base.Wrapper, BatchClassifier):
         """The models that learn."""
         return [self.model]
 
-    def _learners(self) -> Iterator[CompiledClassifier]:
+    def _learners(self) -> Iterator[ArrayModel]:
         for member in self._members():
             if isinstance(member, BatchClassifier):
                 yield from member._learners()

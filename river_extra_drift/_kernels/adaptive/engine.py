@@ -189,10 +189,16 @@ def _plan_lesson(
     refreshes = rows - header.refreshed_at >= wait or header.refreshed_size != size
     if refreshes:
         header.refreshed_at, header.refreshed_size = rows, size
-    timing = tick.moment, tick.step, present.latest - tick.moment
-    totals = present.n_classes, rows, header.total_weight
     return Lesson(
-        label, weight, timing[0], timing[1], timing[2], totals[0], totals[1], totals[2], refreshes
+        label,
+        weight,
+        moment=tick.moment,
+        step=tick.step,
+        lateness=present.latest - tick.moment,
+        n_classes=present.n_classes,
+        rows=rows,
+        total_weight=header.total_weight,
+        refreshes=refreshes,
     )
 
 

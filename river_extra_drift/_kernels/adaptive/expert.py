@@ -21,8 +21,6 @@ from ..common import Index, Sizes
 from ..jit import kernel
 from .means import Means
 
-HEAVIEST_ROW = 10.0  # one gradient step cannot stand for more rows than this
-
 
 class Vote(NamedTuple):
     name: str  # under which files hold its weight

@@ -13,13 +13,13 @@ from ..arrays import Floats, Integers, block
 from ..common import Sizes
 from ..jit import kernel
 from ..vectors import dot, scale_add, softmax, weigh_lines
+from .floors import HEAVIEST_ROW
 from .horizons import count_bands
 
 WANDERING = 1e-6  # the variance that a weight gains at each row, so that it never stops learning
 CERTAINTY = 0.9999  # a row that is foreseen better than this would change next to nothing
 # The true curvature lacks this term, and would let one confident mistake throw the weights.
 LEAST_CURVATURE = 0.1
-HEAVIEST_ROW = 10.0  # one step cannot stand for more rows than this
 
 
 class Pool(NamedTuple):

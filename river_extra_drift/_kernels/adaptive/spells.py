@@ -10,11 +10,10 @@ from ..jit import kernel
 
 MOST_SPELLS = 48  # two months of working days, so that weekends show
 JITTER = 0.02  # the gap between two cycles of a rhythm, as a share of their sum
-UNTESTED = (
-    0.1  # the misfit that every period starts with, so that one with more cycles to show wins
-)
+UNTESTED = 0.1  # the misfit that every period starts with, so that a well-tried one wins
 ROWS_WEIGHT = 0.25  # the rows of a cycle vary more than its length does
 FIRST_SPELLS = 8  # later, a period that fits only because it has hardly been tested is no rhythm
+MOST_REPEATS = 1e6  # of a cycle: a wild stamp must not overflow their count
 
 SPELL = record("start end rows")
 
@@ -125,7 +124,7 @@ def rows_by(cycle: Records, elapsed: float) -> float:
     The cycle's last spell only marks where it starts again. A row is always within some spell.
     """
     length = cycle[len(cycle) - 1].start - cycle[0].start
-    repeats = math.floor(elapsed / length) if elapsed < 1e6 * length else 1e6
+    repeats = math.floor(elapsed / length) if elapsed < MOST_REPEATS * length else MOST_REPEATS
     t = cycle[0].start + min(elapsed - repeats * length, length)
     place = find(cycle[: len(cycle) - 1], t)
     rows = repeats * count_rows(cycle[: len(cycle) - 1]) + count_rows(cycle[:place])

@@ -9,6 +9,10 @@ from .lines import fit_line, time_moments
 from .state import FORECAST_BOTH, NO_FORECAST, State
 
 ALL_CLASSES = -1
+LEAST_SPREAD = 1e-14  # of the mean: a smaller deviation is rounding
+BORROWED_SPREAD = 0.25  # of the feature's deviation, for a class that has shown none of its own
+LEAST_FORECAST_SPREAD = 1e-9  # of the latest deviation: a smaller forecast is 0 but for rounding
+LARGEST_SQUARE = 1e300  # so that the features' terms can still be added
 
 
 @kernel
@@ -19,7 +23,7 @@ def deviation(count: float, squares: float) -> float:
 
 @kernel
 def _is_spread(sd: float, average: float) -> bool:
-    return sd > 1e-14 * abs(average)
+    return sd > LEAST_SPREAD * abs(average)
 
 
 @kernel
@@ -59,7 +63,7 @@ def refresh(state: State, j: int, changed: int) -> None:
         if count == 0.0:
             average, sd = pooled_mean, pooled_sd
         elif not is_own:
-            sd = pooled_sd / 4.0
+            sd = BORROWED_SPREAD * pooled_sd
         cell.level, cell.slope, cell.sd_level, cell.sd_slope = average, 0.0, sd, 0.0
         cell.inverse_sd = 1.0 / sd if varies else 0.0
         cell.log_sd = math.log(sd) if varies else 0.0
@@ -83,7 +87,7 @@ def standardise(header: Record, cell: Record, value: float, t: float) -> tuple[f
     gap = value - (cell.level + cell.slope * ahead)
     if header.forecast == FORECAST_BOTH and cell.sd_slope != 0.0:
         sd = cell.sd_level + cell.sd_slope * ahead
-        if 1e-9 < sd * cell.inverse_sd < math.inf:  # positive beyond rounding
+        if LEAST_FORECAST_SPREAD < sd * cell.inverse_sd < math.inf:
             return gap / sd, math.log(sd)
     return gap * cell.inverse_sd, cell.log_sd
 
@@ -93,7 +97,7 @@ def log_density(header: Record, cell: Record, value: float, t: float) -> float:
     """The normal log density, less the constant that all classes share."""
     distance, log_sd = standardise(header, cell, value, t)
     square = distance * distance
-    return -0.5 * (square if square < 1e300 else 1e300) - log_sd
+    return -0.5 * (square if square < LARGEST_SQUARE else LARGEST_SQUARE) - log_sd
 
 
 @kernel

@@ -12,6 +12,12 @@ from .lines import fit_line, fold_values, push, time_moments
 from .numbers import ALL_CLASSES, elapsed, has_trend, summary
 from .state import State, Tables
 
+EMPTY_SHARE = 1e-12  # a smaller forecast is an empty cell but for rounding
+LEAST_LIKELIHOOD = 1e-300  # its log is finite
+# The integral of the waiting time runs over log u in these steps, from where its integrand is 1 to
+# ten digits until it is 0 to fourteen.
+LOG_STEP, FIRST_WAIT, LAST_CHANCE = 0.05, 1e-5, 1e-14
+
 
 @kernel
 def add_category(state: State, tables: Tables | None, j: int, k: int, slot: int, w: float) -> bool:
@@ -114,7 +120,7 @@ def likelihood(
     cell, category = state.cells[k, j], tables.categories[k, int(value)]
     ahead = elapsed(cell, t)
     share = category.level + category.slope * ahead
-    if not 1e-12 < share < math.inf:
+    if not EMPTY_SHARE < share < math.inf:
         return state.header[0].threshold
     if not has_trend(state.header[0], cell):
         return share
@@ -123,7 +129,7 @@ def likelihood(
         category = tables.categories[k, slot]
         total += max(category.level + category.slope * ahead, 0.0)
         slot = state.index.slots[slot].next_slot
-    return max(share / total, 1e-300)
+    return max(share / total, LEAST_LIKELIHOOD)
 
 
 @kernel
@@ -132,12 +138,12 @@ def coupon_wait(state: State, tables: Tables | None, j: int) -> float:
     if tables is None:
         return 0.0
     # The integral of P(some cell is unhit at u), by the trapezoid rule over log u, which
-    # converges geometrically. It starts where that probability is 1 to ten digits.
-    step, filled = 0.05, state.features[j].filled
-    u = 1e-5
+    # converges geometrically.
+    step, filled = LOG_STEP, state.features[j].filled
+    u = FIRST_WAIT
     wait = u * step / math.expm1(step)
     unhit = 1.0
-    while unhit > 1e-14:
+    while unhit > LAST_CHANCE:
         all_hit = 1.0
         for k in range(state.index.sizes[CLASSES]):
             slot = state.index.columns[j].first_slot if state.cells[k, j].count > 0.0 else -1

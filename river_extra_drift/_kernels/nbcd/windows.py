@@ -9,6 +9,9 @@ from .lines import fold_times, fold_values, time_moments
 from .numbers import deviation
 from .state import State
 
+LONGEST_WAIT = 10.0  # windows; a class that takes longer may have gone for good
+INTEGRATION_ERROR = 1e-6  # it must not turn a wait of exactly 3 into 4
+
 
 @kernel
 def _is_automatic(state: State, j: int) -> bool:
@@ -19,7 +22,7 @@ def _is_automatic(state: State, j: int) -> bool:
 def awaits_a_class(state: State, j: int) -> bool:
     feature = state.features[j]
     waits = state.header[0].wait_all_classes and feature.has_closed and _is_automatic(state, j)
-    if waits and feature.filled < 10.0 * feature.window:
+    if waits and feature.filled < LONGEST_WAIT * feature.window:
         for k in range(state.index.sizes[CLASSES]):
             if state.cells[k, j].count == 0.0:
                 return True
@@ -33,8 +36,9 @@ def close(state: State, j: int) -> None:
     feature.target = feature.window
     if _is_automatic(state, j):
         wait = max(header.min_window, tables.coupon_wait(state, state.tables, j))
-        # The small term keeps an exact 3 from becoming 4 through integration error.
-        feature.target = math.ceil(min(feature.window, header.window_factor * wait) - 1e-6)
+        feature.target = math.ceil(
+            min(feature.window, header.window_factor * wait) - INTEGRATION_ERROR
+        )
     feature.filled, feature.has_closed = 0.0, 1.0
 
     for k in range(state.index.sizes[CLASSES]):

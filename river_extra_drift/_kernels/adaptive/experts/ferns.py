@@ -16,8 +16,8 @@ from ...arrays import Floats, Integers, Records, Singles, block, record
 from ...common import Sizes, count_categories
 from ...jit import kernel
 from ...vectors import softmax
-from ..expert import HEAVIEST_ROW, Expert, Lesson, Poll, Shared, Vote, soften
-from ..floors import NOT_SUBNORMAL, freshness
+from ..expert import Expert, Lesson, Poll, Shared, Vote, soften
+from ..floors import HEAVIEST_ROW, NOT_SUBNORMAL, freshness
 from ..horizons import PRESENT, count_snapshots
 
 VOTES = (Vote("sum", "Ferns", share=1.0),)

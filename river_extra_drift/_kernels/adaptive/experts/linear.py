@@ -11,18 +11,16 @@ from ...arrays import Floats, block
 from ...common import Sizes, expand
 from ...jit import kernel
 from ...vectors import dot, scale_add, softmax
-from ..expert import HEAVIEST_ROW, Expert, Lesson, Poll, Shared, Vote, soften
-from ..floors import NOT_SUBNORMAL, TINY, freshness
+from ..expert import Expert, Lesson, Poll, Shared, Vote, soften
+from ..floors import HEAVIEST_ROW, NOT_SUBNORMAL, TINY, freshness
 from ..horizons import PRESENT, count_snapshots
 
 SLOW, FAST, SMOOTH, SMOOTHER = range(4)
-RATES = (
-    0.05,
-    1.5,
-)  # the first settles on a still boundary, and the second keeps up with a moving one
+RATES = (0.05, 1.5)  # one settles on a still boundary, and one keeps up with a moving one
 MEMORIES = (4000.0, 100.0)  # about how many rows each takes to forget, for weighing late rows
 VOTES = tuple(Vote(name, "Softmax regression", share=0.5) for name in ("slow", "forecast"))
 SMOOTHING = 100.0  # rows
+SMOOTHED_MEMORY = 4.0 * SMOOTHING  # how far back the twice smoothed weights reach
 REACH = 8.0  # in multiples of SMOOTHING
 FENCE = 8.0  # in deviations, so that an outlier cannot throw the weights
 LEAST_SPREAD = 1e-6  # of the squared scale, for a feature that has stopped varying
@@ -102,7 +100,7 @@ def learn(state: State, work: Work, shared: Shared, lesson: Lesson) -> None:
                     gradient = error * inputs[s]
                     squares[s] = fading * squares[s] + gradient * gradient + NOT_SUBNORMAL
                     own[s] = decay * own[s] + rate * gradient / math.sqrt(squares[s] + 1.0)
-    rate = freshness(lesson.lateness, 4.0 * SMOOTHING) / min(lesson.rows, SMOOTHING)
+    rate = freshness(lesson.lateness, SMOOTHED_MEMORY) / min(lesson.rows, SMOOTHING)
     for k in range(lesson.n_classes):
         scale_add(weights[SMOOTH, k], 1.0 - rate, weights[FAST, k], rate)
         scale_add(weights[SMOOTHER, k], 1.0 - rate, weights[SMOOTH, k], rate)
