@@ -75,6 +75,11 @@ def test_an_untaught_model_comes_back_with_its_arguments(make, tmp_path):
     assert repr(loaded) == repr(make()) and loaded.predict_proba_one({}) == {}
 
 
+def test_an_untaught_model_of_format_1_learns_like_a_new_one():
+    loaded = red.load(FIXTURES.parent / "format_1_untaught.json.gz")
+    assert run(loaded, 0, 50) == run(red.DriftForecastingClassifier(time="t"), 0, 50)
+
+
 PUBLISHED = ["NBCD", "LVQ1", "NaiveBayes", "Frozen", "PerKey"]
 
 

@@ -51,7 +51,10 @@ def time_to_learn(keeper: Record, t: float) -> float:
     can_tell = keeper.n_stamps >= SETTLING_ROWS and margin > 0.0
     is_wild = can_tell and not keeper.earliest - margin <= t <= keeper.latest + margin
     keeper.n_wild = keeper.n_wild + 1.0 if is_wild else 0.0
-    if not 0.0 < keeper.n_wild < LEAP_ROWS:
+    if keeper.n_wild >= LEAP_ROWS:  # the span moves along, and so never grows to hide wild stamps
+        keeper.earliest, keeper.latest = t - (keeper.latest - keeper.earliest), t
+        keeper.n_wild = 0.0
+    if not keeper.n_wild:
         keeper.now, keeper.has_times = t, 1.0
     _widen_span(keeper, t)
     return keeper.now

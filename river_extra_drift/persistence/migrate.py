@@ -47,6 +47,8 @@ def read_state(model: Any, saved: dict[str, Any]) -> dict[str, Any]:
     }
     state |= {"times": None if kind == "rows" else kind, "rows": 0}
     if isinstance(model, SelfTuningClassifier):
+        if not saved["labels"]:  # it had learnt nothing
+            return model.to_state()
         state["rows"] = int(old["rungs"]["rows"][0])
         state["votes"], old = _self_tuning(old, model.vote_names())
     elif isinstance(model, LVQ1):
@@ -113,6 +115,8 @@ def _self_tuning(old: Arrays, own_votes: list[str]) -> tuple[list[str], Arrays]:
             **dict.fromkeys(("n_spells", "n_settled"), min(rows[0], 1)),
         },
         "clock.spells": {"start": [latest - rows[0] * pace], "end": [latest], "rows": rows[:1]},
+        "lateness.header": {},
+        "lateness.excess": np.zeros(0),
         "pauses.header": {},
         "pauses.levels": np.zeros((0, 0)),
         "pauses.slopes": np.zeros((0, 0)),

@@ -19,6 +19,12 @@ def _by_spell(i, rng, rows, pauses):
     return np.cumsum(gaps)
 
 
+def _office(i, rng, rows_a_day):
+    """Rows at random from 9 to 17 on working days, in seconds."""
+    day, share = np.divmod(np.cumsum(rng.exponential(1 / rows_a_day, len(i))), 1)
+    return 86400 * (day + 2 * (day // 5)) + 3600 * (9 + 8 * share)
+
+
 def _rates(i, rng, factor):
     return np.cumsum(np.where((i + rng.integers(3000)) // 3000 % 2, factor, 1.0))
 
@@ -45,6 +51,11 @@ STAMPS = {
     "2% in 2099": lambda i, rng: _with_wild(1.77e9 + i, rng, 0.02, 4.07e9 + i),
     "2% in 1970": lambda i, rng: _with_wild(1.77e9 + i, rng, 0.02, 0.0),
     "300 in milliseconds": lambda i, rng: (1.77e9 + i) * np.where(abs(i - 5150) < 150, 1000, 1),
+    "0.2% a month ahead": lambda i, rng: _with_wild(60.0 * i, rng, 0.002, 60.0 * i + 30 * 86400),
+    "2% a day ahead": lambda i, rng: _with_wild(60.0 * i, rng, 0.02, 60.0 * i + 86400),
+    "office hours": lambda i, rng: _office(i, rng, 400),
+    "office dates": lambda i, rng: _office(i, rng, 1500) // 86400,
+    "the end of summer time": lambda i, rng: i - 3600.0 * (i >= 5000),
     "a clock set back": lambda i, rng: 1.77e9 * (i < 5000) + i,
 }
 # Each gives the order in which one batch's labels come.
@@ -64,8 +75,8 @@ def with_delay(n, delay):
 
 
 def in_batches(y, size, order, rng):
-    """A batch of rows is predicted, and then all its labels come."""
-    batches = [np.arange(start, min(start + size, len(y))) for start in range(0, len(y), size)]
+    """A batch of rows is predicted, and then all its labels come. `size` may list their starts."""
+    batches = np.split(np.arange(len(y)), size if np.ndim(size) else range(size, len(y), size))
     kinds = np.concatenate([np.repeat([PREDICT, LEARN], len(rows)) for rows in batches])
     return Events(kinds, np.concatenate([np.r_[rows, order(rows, y, rng)] for rows in batches]))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from river_extra_drift import NBCD, DriftForecastingClassifier, synth
-from river_extra_drift._core.events import LEARN, PREDICT, Events
+from river_extra_drift._core.events import LEARN, PREDICT, Events, with_late_labels
 
 from ..helpers import ADAPTIVE
 from .stamps import ORDERS, STAMPS, in_batches, play, with_delay
@@ -106,3 +106,25 @@ def test_it_recovers_within_1000_rows(make, stamps):
 def test_wild_stamps_do_not_spoil_nbcds_windows(schedule, stamps):
     found = points(NBCD, times(stamps), SCHEDULES[schedule])
     assert found > with_even_times(NBCD, schedule) - 2
+
+
+def test_a_run_of_wild_stamps_does_not_let_later_ones_into_nbcd():
+    t, events = times("2% in 2099"), SCHEDULES["400 rows late"]
+    t[500:504] = 4.07e9
+    assert points(NBCD, t, events) > with_even_times(NBCD, "400 rows late") - 3
+
+
+@every_model
+@pytest.mark.parametrize("order", ORDERS)
+def test_an_office_sends_each_days_labels_at_night(make, order):
+    t, rng = times("office hours", seed=1), np.random.default_rng(3)
+    events = in_batches(Y, np.flatnonzero(np.diff(t // 86400)) + 1, ORDERS[order], rng)
+    assert points(make, t, events) > with_even_times(make, "480 at a time") - 3
+
+
+def test_a_class_with_slow_labels_is_not_forgotten():
+    """The classes overlap and never move, so Bayes's rule gives the best accuracy: 69.1%."""
+    rng = np.random.default_rng(0)
+    rows, due = rng.normal(Y[:, None], 1), ROWS + 600 * Y + rng.uniform(1, 200, N)
+    events = with_late_labels(times("even"), due)[0]
+    assert play(DriftForecastingClassifier(), rows, Y, times("even"), events)[3000:].mean() > 0.66

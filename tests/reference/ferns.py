@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import softmax
 
-from river_extra_drift._kernels.adaptive.expert import HEAVIEST_ROW
 from river_extra_drift._kernels.adaptive.experts import ferns as kernel
 from river_extra_drift._kernels.adaptive.experts.ferns import DEPTH, N_FERNS, N_MISTAKES
+from river_extra_drift._kernels.adaptive.floors import HEAVIEST_ROW
 
 from .fading import freshness
 from .scores import soften

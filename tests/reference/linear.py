@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.special import softmax
 
-from river_extra_drift._kernels.adaptive.expert import HEAVIEST_ROW
 from river_extra_drift._kernels.adaptive.experts import linear as kernel
-from river_extra_drift._kernels.adaptive.floors import TINY
+from river_extra_drift._kernels.adaptive.floors import HEAVIEST_ROW, TINY
 
 from .fading import average_weights, freshness
 from .scores import soften

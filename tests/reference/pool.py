@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from river_extra_drift._kernels.adaptive import pool as kernel
+from river_extra_drift._kernels.adaptive.floors import HEAVIEST_ROW
 
 
 def band_shares(position, n_bands):
@@ -26,7 +27,7 @@ def learn(weights, covariances, position, votes, label, weight, variances):
     contrast = votes[label] - np.average(votes[others], axis=0, weights=found[others])
     gradient = (1 - right) * contrast
     hessian = (right + kernel.LEAST_CURVATURE) * (1 - right) * np.outer(contrast, contrast)
-    shares = min(weight, kernel.HEAVIEST_ROW) * band_shares(position, len(weights))
+    shares = min(weight, HEAVIEST_ROW) * band_shares(position, len(weights))
     for band in np.flatnonzero(shares):
         posterior = np.linalg.inv(np.linalg.inv(covariances[band]) + shares[band] * hessian)
         weights[band] += shares[band] * posterior @ gradient

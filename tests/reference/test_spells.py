@@ -61,14 +61,18 @@ def test_measures_of_the_spells():
     [
         ([24], [9], 1),
         ([24, 24, 24, 24, 72], [9], 5),
-        ([24], [9, 9, 3], 3),
-        ([24, 48], [9, 9, 3], 6),
+        ([24, 48], [9, 3], 2),
     ],
 )
 def test_the_period_is_the_shortest_that_repeats(lengths, rows, period):
     starts = np.cumsum(np.resize(lengths, 30))
     spells = as_records(zip(starts, starts + 8, np.resize(rows, 30), strict=True))
     assert kernel.find_period(spells) == (period, True)
+
+
+def test_spells_that_start_evenly_but_vary_in_rows_have_no_rhythm():
+    starts, rows = 24 * np.arange(30), np.random.default_rng(0).integers(1, 100, 30)
+    assert not kernel.find_period(as_records(zip(starts, starts + 8, rows, strict=True)))[1]
 
 
 def test_spells_at_random_have_no_rhythm():

@@ -28,6 +28,10 @@ DISORDER_MEMORY = 8192.0  # rows
 # Rows that come in order, behind the present, become the present once they are twice as many as the
 # rows ahead of them, but within these bounds. The least applies at once if those rows are far off.
 LEAST_TO_GO_BACK, MOST_TO_GO_BACK = 8.0, 8192.0
+# So do this many rows that go over known times again, at the stream's pace to within this factor.
+# Old labels come at a lower rate, or fill a gap.
+REPEAT_ROWS, REPEAT_PACE = 300.0, 1.25
+MOST_STRAYS = 3.0  # rows far ahead are forgotten at once if the next goes on from before them
 FAR_OFF = 10.0  # times the span of the rows on either side
 # Falling short of the true horizon costs far less than overshooting it. So a rough guess is cut by
 # this factor. And as a slowdown looks like a longer delay until its labels come, the slow pace goes
@@ -37,6 +41,8 @@ SLOWDOWN, SLOWDOWN_MEMORY = 2.0, 16384.0
 PAUSE_MARGIN = 0.8  # a time below this share of the shortest pause holds none
 # A time that is further ahead than this, and than all the rows so far, is a pause or a wild stamp.
 LONGEST_FIRST_HORIZON = 1024.0
+# Across pauses, so is one beyond this share of the rows so far, as a first weekend would be.
+FIRST_WEEKEND, LONGEST_FIRST_CROSSING = 0.25, 700.0
 LONGEST_PAUSE = 4096.0  # rows; no line is followed further
 
 CLOCK = record(
@@ -44,7 +50,8 @@ CLOCK = record(
     " pace steady_rows"  # the time a row, and the rows since it was last started afresh
     " open_from open_rows closed_from closed_rows"  # the two newest stretches that measure it
     " owed disorder"  # the rows stepped over that are still to come, and how many may be
-    " last_time run_rows run_needed"  # late rows that come in order
+    " last_time run_rows run_needed repeat_rows repeat_time"  # late rows that come in order
+    " pending_pause"  # a leap is a pause only once another row has confirmed it
     " n_short short_from short_rows"
     " slow_pace slow_rows"  # the pace after the last slowdown, and the rows for which it counts
     " shortest_pause mean_pace has_rhythm runs_on",
@@ -60,7 +67,7 @@ class Clock(NamedTuple):
 class Tick(NamedTuple):
     moment: float
     step: float  # the rows by which the present has moved on
-    pause: float  # the rows that would have filled a pause just before this one, or 0
+    pause: float  # the rows that would have filled the pause that this row confirms, or 0
 
 
 def blueprint(capacity: Sizes) -> Clock:
@@ -75,22 +82,26 @@ def _at_pace(now: Record, duration: float) -> float:
 
 
 @kernel
+def is_orderly(clock: Clock) -> bool:
+    """Whether the labels have lately come about in the order of their rows."""
+    return clock.now[0].disorder <= PAUSE
+
+
+@kernel
 def rows_ahead(clock: Clock, t: float) -> float:
     """The rows that are expected between the newest one and a row at `t`."""
     now, ahead = clock.now[0], max(t - clock.now[0].latest, 0.0)
-    if not 0 < now.period < now.n_settled:
+    if ahead == 0.0 or not 0 < now.period < now.n_settled:
         return _at_pace(now, ahead)
     if ahead < PAUSE_MARGIN * now.shortest_pause and now.pace > 0.0:
         return _at_pace(now, ahead)
     if now.owed > PAUSE:  # the last spells are half filled, so only the mean pace can be trusted
         into_spell = now.latest - clock.spells[now.n_settled - 1].start
         return max((into_spell + ahead) / now.mean_pace - _at_pace(now, into_spell), 0.0)
-    rows = ahead / now.mean_pace
-    if not now.has_rhythm and rows * now.n_settled > spells.count_rows(
-        clock.spells[: now.n_settled]
-    ):
-        return rows
-    cycle = clock.spells[now.n_settled - 1 - now.period : now.n_settled]
+    rows, settled = ahead / now.mean_pace, clock.spells[: now.n_settled]
+    if not now.has_rhythm and rows > spells.count_rows(settled) / len(settled):
+        return rows  # over more than one spell, the mean beats a copy of any one
+    cycle = settled[len(settled) - 1 - now.period :]
     like_now, current = cycle[0], cycle[now.period]
     if like_now.end == like_now.start:
         elapsed, done = 0.0, min(current.rows, like_now.rows)
@@ -111,23 +122,24 @@ def horizon(clock: Clock, t: float) -> float:
         rows = rows_ahead(clock, t)
         rows = min(rows, ahead / now.slow_pace) if now.slow_rows > 0.0 else rows
         crosses_pauses = now.n_settled > 1 and ahead >= PAUSE_MARGIN * now.shortest_pause
-        if now.disorder > PAUSE or (crosses_pauses and not now.has_rhythm):
+        if not is_orderly(clock) or (crosses_pauses and not now.has_rhythm):
             rows *= CAUTION
+        if crosses_pauses and rows > max(FIRST_WEEKEND * now.present, LONGEST_FIRST_CROSSING):
+            return 0.0
     return rows if rows <= max(now.present, LONGEST_FIRST_HORIZON) else 0.0
 
 
 @kernel
 def learn(clock: Clock, t: float) -> Tick:
+    """Place a row that is being learnt, and add its time to the spells."""
     now = clock.now[0]
-    if now.n_spells == 0 or (t < now.latest and _takes_over(clock, t)):
-        now.n_spells = spells.find(clock.spells[: now.n_spells], t) + 1
-        if now.n_spells:
-            clock.spells[now.n_spells - 1].end = min(clock.spells[now.n_spells - 1].end, t)
-        now.latest, now.open_from, now.n_settled = t, t, 0
-        now.open_rows = now.closed_rows = now.steady_rows = 0.0
-        now.closed_from = t
-        now.n_short = now.owed = now.slow_rows = 0.0
-    tick = _learn_late(clock, t) if t < now.latest else _learn_newest(clock, t)
+    if t < now.latest and _follows_strays(clock, t):
+        _forget_strays(clock)
+    elif now.n_spells == 0 or (t < now.latest and _takes_over(clock, t)):
+        _start_from(clock, t)
+    pause, now.pending_pause = now.pending_pause, 0.0
+    now.present += now.runs_on * pause
+    moment, step = _learn_late(clock, t) if t < now.latest else _learn_newest(clock, t)
     now.last_time = t
     now.slow_rows -= now.slow_rows > 0.0
     now.owed *= 1.0 - 1.0 / DISORDER_MEMORY if now.owed > 0.5 else 0.0
@@ -138,21 +150,69 @@ def learn(clock: Clock, t: float) -> Tick:
     now.n_spells = spells.add(clock.spells, now.n_spells, t, PAUSE * now.pace)
     if now.pace == 0.0 and now.n_spells >= N_SCATTERED_SPELLS:
         _guess_first_pace(clock)
-    _settle(clock, before != now.n_spells or tick.pause > 0.0)
-    return tick
+    starts_earlier = t < now.latest and t == clock.spells[now.n_spells - 1].start
+    _settle(clock, before != now.n_spells or starts_earlier or now.pending_pause > 0.0)
+    return Tick(moment, step, pause)
+
+
+@kernel
+def _start_from(clock: Clock, t: float) -> None:
+    """Make `t` the latest time, forget the spells after it, and measure the pace afresh."""
+    now = clock.now[0]
+    now.n_spells, now.n_settled = spells.find(clock.spells[: now.n_spells], t) + 1, 0
+    if now.n_spells:
+        last = clock.spells[now.n_spells - 1]
+        if t < last.end:
+            last.rows = max(last.rows * (t - last.start) / (last.end - last.start), 1.0)
+            last.end = t
+    now.latest = now.open_from = now.closed_from = t
+    now.open_rows = now.closed_rows = now.steady_rows = 0.0
+    now.n_short = now.owed = now.slow_rows = now.pending_pause = 0.0
+
+
+@kernel
+def _follows_strays(clock: Clock, t: float) -> bool:
+    now = clock.now[0]
+    if now.n_spells < 2 or clock.spells[now.n_spells - 1].rows > MOST_STRAYS:
+        return False
+    end, leap = clock.spells[now.n_spells - 2].end, clock.spells[now.n_spells - 1].start - t
+    # Among labels in disorder, the first rows after a true pause may overtake the last before it.
+    longest_pause = end - clock.spells[0].start if now.disorder > 0.0 else 0.0
+    is_far = leap > max((2.0 * now.disorder + PAUSE) * now.pace, longest_pause)
+    return is_far and end < t <= end + PAUSE * now.pace
+
+
+@kernel
+def _forget_strays(clock: Clock) -> None:
+    now = clock.now[0]
+    now.n_spells -= 1
+    now.latest = clock.spells[now.n_spells - 1].end
+    now.open_from, now.closed_from = (
+        min(now.open_from, now.latest),
+        min(now.closed_from, now.latest),
+    )
+    now.pending_pause = now.n_short = 0.0
+    _settle(clock, True)
 
 
 @kernel
 def _takes_over(clock: Clock, t: float) -> bool:
     """Whether a late row shows that the newest stamps were wild, or that the clock was set back."""
     now, known = clock.now[0], clock.spells[: clock.now[0].n_spells]
+    place = spells.find(known, t)
     if now.run_rows > 0.0 and t >= now.last_time:
         now.run_rows += 1.0
-        return now.run_rows >= now.run_needed
-    place = spells.find(known, t)
+        if place >= 0 and t < known[place].end and t - now.last_time <= PAUSE * now.pace:
+            now.repeat_rows, now.repeat_time = (
+                now.repeat_rows + 1.0,
+                now.repeat_time + t - now.last_time,
+            )
+        usual = now.repeat_rows * now.pace
+        is_at_pace = usual / REPEAT_PACE < now.repeat_time < usual * REPEAT_PACE
+        return now.run_rows >= now.run_needed or (now.repeat_rows >= REPEAT_ROWS and is_at_pace)
     is_between = place < 0 or (place < len(known) - 1 and t > known[place].end)
     ahead = spells.count_rows(known[place + 1 :] if is_between else known)
-    now.run_rows = 1.0
+    now.run_rows, now.repeat_rows, now.repeat_time = 1.0, 0.0, 0.0
     now.run_needed = min(2.0 * (ahead + now.owed) + LEAST_TO_GO_BACK, MOST_TO_GO_BACK)
     if is_between:
         start = known[place + 1].start
@@ -162,7 +222,8 @@ def _takes_over(clock: Clock, t: float) -> bool:
 
 
 @kernel
-def _learn_late(clock: Clock, t: float) -> Tick:
+def _learn_late(clock: Clock, t: float) -> tuple[float, float]:
+    """A late row is behind by its time at the pace, but by no more rows than can lie between."""
     now, known = clock.now[0], clock.spells[: clock.now[0].n_spells]
     place = spells.find(known, t)
     counted = spells.count_rows(known[place + 1 :]) + now.owed
@@ -177,27 +238,27 @@ def _learn_late(clock: Clock, t: float) -> Tick:
     if now.owed < 1.0 and behind <= 2.0 * now.disorder + DISORDER_REACH:
         now.disorder += 2.0
     now.owed, now.n_short = max(now.owed - 1.0, 0.0), 0.0
-    return Tick(now.present - behind, 0.0, 0.0)
+    return now.present - behind, 0.0
 
 
 @kernel
-def _learn_newest(clock: Clock, t: float) -> Tick:
+def _learn_newest(clock: Clock, t: float) -> tuple[float, float]:
+    """One step, or as many as the gap should hold, where the disorder so far makes that likely."""
     now, gap = clock.now[0], t - clock.now[0].latest
     enough = min(max(PACE_ROWS, 2.0 * now.disorder), now.steady_rows + 2.0)
     if gap > 0.0 and now.open_rows >= enough:
         _measure_pace(clock)
     step = 1.0
-    if now.disorder > 0.0 or now.owed > 0.0:
-        step = max(rows_ahead(clock, t), 1.0 - now.owed)
-        step = min(step, 1.0 + max(now.disorder - now.owed, 0.0))
+    expected = rows_ahead(clock, t) if now.disorder > 0.0 or now.owed > 0.0 else 1.0
+    if expected <= 2.0 * now.disorder + DISORDER_REACH:
+        step = min(max(expected, 1.0 - now.owed), 1.0 + max(now.disorder - now.owed, 0.0))
         now.owed = max(now.owed + step - 1.0, 0.0)
     if gap > PAUSE * now.pace and step < PAUSE:
         _note_leap(clock, t)
     pause = min(_at_pace(now, gap) - step, LONGEST_PAUSE)
-    pause = pause if pause > PAUSE else 0.0
-    now.present += step + now.runs_on * pause
-    now.latest, now.run_rows = t, 0.0
-    return Tick(now.present, step, pause)
+    now.pending_pause = pause if pause > PAUSE else 0.0
+    now.present, now.latest, now.run_rows = now.present + step, t, 0.0
+    return now.present, step
 
 
 @kernel
@@ -205,12 +266,14 @@ def _measure_pace(clock: Clock) -> None:
     """Close the open stretch. If some of its rows may be still to come, measure the one before."""
     now, settled = clock.now[0], clock.spells[: clock.now[0].n_settled]
     start, end, rows = now.open_from, now.latest, now.open_rows
-    if now.disorder > PAUSE and now.closed_rows >= PACE_ROWS:
+    if not is_orderly(clock) and now.closed_rows >= PACE_ROWS:
         start, end, rows = now.closed_from, now.open_from, now.closed_rows
     paused = spells.paused_since(settled, start) - spells.paused_since(settled, end)
     pace = max(end - start - paused, 0.0) / rows
     is_same = now.steady_rows >= PACE_ROWS and now.pace / SAME_PACE < pace < now.pace * SAME_PACE
     _set_pace(now, now.pace + PACE_RATE * (pace - now.pace) if is_same else pace)
+    now.n_spells = spells.join(clock.spells, now.n_spells, PAUSE * now.pace)
+    _settle(clock, now.n_spells < now.n_settled)
     now.steady_rows += now.open_rows
     now.closed_from, now.closed_rows = now.open_from, now.open_rows
     now.open_from, now.open_rows = now.latest, 0.0
@@ -220,7 +283,7 @@ def _measure_pace(clock: Clock) -> None:
 def _guess_first_pace(clock: Clock) -> None:
     now, known = clock.now[0], clock.spells[: clock.now[0].n_spells]
     if spells.count_rows(known) < 2.0 * len(known):
-        now.pace = spells.shortest_pause(known)
+        now.pace = spells.usual_gap(known)
         now.n_spells = spells.join(clock.spells, now.n_spells, PAUSE * now.pace)
 
 

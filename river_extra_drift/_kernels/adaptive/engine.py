@@ -20,7 +20,7 @@ from ..common import ANY_NUMBER_OF_ROWS, CLASSES, Index, Sizes
 from ..entries import Family, ignore
 from ..jit import inlined, kernel, view
 from ..vectors import copy_first
-from . import clock, first_rows, horizons, means, pauses, pool, scaling
+from . import clock, first_rows, horizons, lateness, means, pauses, pool, scaling
 from .expert import Expert, Lesson, Poll, Shared
 from .horizons import PRESENT
 
@@ -41,6 +41,7 @@ class State(NamedTuple):
     header: Records
     snapshots: Records
     clock: clock.Clock
+    lateness: lateness.Lateness
     pauses: pauses.Pauses
     features: Records
     means: means.Means
@@ -80,6 +81,7 @@ class Engine:
             header=block(HEADER),
             snapshots=block(SNAPSHOT, snapshot=n_snapshots, bounds=bounds),
             clock=clock.blueprint(capacity),
+            lateness=lateness.blueprint(capacity),
             pauses=pauses.blueprint(capacity),
             features=scaling.blueprint(capacity),
             means=means.blueprint(capacity),
@@ -178,7 +180,7 @@ def _place(snapshots: Records, snapshot: int, moment: float, farthest: int) -> t
 
 @inlined
 def _plan_lesson(
-    state: State, tick: clock.Tick, label: int, weight: float, n_columns: int
+    state: State, step: float, late: float, label: int, weight: float, n_columns: int
 ) -> Lesson:
     header, present = state.header[0], state.snapshots[PRESENT]
     present.rows, present.n_classes = present.rows + 1, state.index.sizes[CLASSES]
@@ -192,9 +194,9 @@ def _plan_lesson(
     return Lesson(
         label,
         weight,
-        moment=tick.moment,
-        step=tick.step,
-        lateness=present.latest - tick.moment,
+        moment=present.latest - late,
+        step=step,
+        lateness=late,
         n_classes=present.n_classes,
         rows=rows,
         total_weight=header.total_weight,
@@ -204,8 +206,8 @@ def _plan_lesson(
 
 @inlined
 def _watch_pauses(state: State, tick: clock.Tick, label: int, numbers: Floats) -> None:
-    if tick.pause:
-        present, resumed = state.snapshots[PRESENT], tick.moment - tick.step
+    if tick.pause and clock.is_orderly(state.clock):  # the test needs the first rows after it
+        present, resumed = state.snapshots[PRESENT], state.clock.now[0].present - tick.step
         pauses.begin(
             state.pauses, state.means, present.n_classes, present.latest, resumed, tick.pause
         )
@@ -266,12 +268,14 @@ def _define(engine: Engine, is_discrete: bool) -> tuple[Callable[..., None], ...
         first_rows.note(state.first_rows, n_rows, state.timekeeper[0], row, t, label, weight)
         shared, tick = _read(state, work, row, True), clock.learn(state.clock, t)
         _watch_pauses(state, tick, label, work.numbers)
+        behind = state.clock.now[0].present - tick.moment
+        step, late = lateness.judge(state.lateness, n_rows, label, tick.step, behind)
         # The present goes last, as the experts learn from what its poll leaves in their memory.
         older, farthest = horizons.snapshot_to_score(n_rows), horizons.count_bands(n_rows) - 1
         for turn in range(min(older, 1), -1, -1):
             snapshot = turn * older
             poll, position = _place(state.snapshots, snapshot, tick.moment, farthest)
-            is_ahead = position > 0.0 if turn else tick.moment >= poll.latest - HINDSIGHT
+            is_ahead = position > 0.0 if turn else late <= HINDSIGHT
             is_scored = is_ahead and label < max(state.snapshots[snapshot].n_classes, 1)
             if turn and not is_scored:
                 continue
@@ -285,8 +289,8 @@ def _define(engine: Engine, is_discrete: bool) -> tuple[Callable[..., None], ...
                 found = work.probabilities
                 pool.learn(state.pool, work.pool, position, votes, found, label, weight, variances)
 
-        lesson = _plan_lesson(state, tick, label, weight, len(row))
-        n_classes, moment, expected = lesson.n_classes, lesson.moment, work.expected
+        lesson = _plan_lesson(state, step, late, label, weight, len(row))
+        n_classes, moment, expected = lesson.n_classes, tick.moment, work.expected
         means.recall(state.means, label, moment, expected, work.long_run)
         means.learn(
             state.means, state.features, label, n_classes, moment, work.numbers, expected, weight

@@ -9,9 +9,15 @@ from ..arrays import Records, record
 from ..jit import kernel
 
 MOST_SPELLS = 48  # two months of working days, so that weekends show
-JITTER = 0.02  # the gap between two cycles of a rhythm, as a share of their sum
-UNTESTED = 0.1  # the misfit that every period starts with, so that a well-tried one wins
-ROWS_WEIGHT = 0.25  # the rows of a cycle vary more than its length does
+# Two cycles do not fit at all if they differ by this share of their sum. Counting no worse misfit
+# keeps a holiday from hiding the week.
+MISFIT = 0.08
+FIRST_MISFIT = 0.5  # the most for the first cycle, as a stream may begin in the middle of one
+MOST_MISFIT = 0.3  # the mean misfit of a true rhythm
+RAGGED = 0.15  # the mean difference of rows, as a share of their sum, that chance stays below
+UNTESTED = 0.24  # the misfit that every period starts with, so that a well-tried one wins
+# A row among many of one time may be any of them. It is taken to be the middle one, or this one.
+MOST_INTO_TIE = 100.0
 FIRST_SPELLS = 8  # later, a period that fits only because it has hardly been tested is no rhythm
 MOST_REPEATS = 1e6  # of a cycle: a wild stamp must not overflow their count
 
@@ -88,6 +94,15 @@ def shortest_pause(spells: Records) -> float:
 
 
 @kernel
+def usual_gap(spells: Records) -> float:
+    """The geometric mean of the gaps between the spells, which one long pause hardly moves."""
+    logs = 0.0
+    for place in range(1, len(spells)):
+        logs += math.log(spells[place].start - spells[place - 1].end)
+    return math.exp(logs / (len(spells) - 1))
+
+
+@kernel
 def mean_pace(spells: Records) -> float:
     """The time a row over whole cycles, with their pauses."""
     last = len(spells) - 1
@@ -101,19 +116,21 @@ def _difference(one: float, other: float) -> float:
 
 @kernel
 def find_period(spells: Records) -> tuple[int, bool]:
-    """The number of spells after which times and rows repeat best, and whether they truly do."""
+    """The number of spells after which their starts repeat best, and whether that is a rhythm."""
     best, least, has_rhythm = 1, math.inf, True
     for period in range(1, len(spells)):
-        n_pairs, misfit = len(spells) - 1 - period, 0.0
+        n_pairs, misfit, rows_misfit = len(spells) - 1 - period, 0.0, 0.0
         for place in range(n_pairs):
             one = spells[place + 1].start - spells[place].start
             other = spells[place + period + 1].start - spells[place + period].start
-            misfit += _difference(one, other)
-            misfit += ROWS_WEIGHT * _difference(spells[place].rows, spells[place + period].rows)
+            misfit += min(_difference(one, other) / MISFIT, 1.0 if place else FIRST_MISFIT)
+            rows_misfit += _difference(spells[place].rows, spells[place + period].rows)
         if (misfit + UNTESTED) / (n_pairs + 1) < least:
             best, least = period, (misfit + UNTESTED) / (n_pairs + 1)
             is_tested = 2 * n_pairs >= period or len(spells) <= FIRST_SPELLS
-            has_rhythm = is_tested and misfit <= JITTER * n_pairs
+            # Where the starts repeat but the rows do not, the mean is the better guide.
+            is_ragged = rows_misfit > RAGGED * n_pairs
+            has_rhythm = is_tested and misfit <= MOST_MISFIT * n_pairs and not is_ragged
     return best, has_rhythm
 
 
@@ -132,6 +149,6 @@ def rows_by(cycle: Records, elapsed: float) -> float:
     if cycle[place + 1].start - t < t - spell.end:
         rows, spell = rows + spell.rows, cycle[(place + 1) % (len(cycle) - 1)]
         t = spell.start
-    if spell.end == spell.start:  # its rows share one time, so this one is anywhere among them
-        return rows + 0.5 * spell.rows
+    if spell.end == spell.start:
+        return rows + min(0.5 * spell.rows, MOST_INTO_TIE)
     return rows + spell.rows * min((t - spell.start) / (spell.end - spell.start), 1.0)
