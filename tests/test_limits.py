@@ -170,11 +170,15 @@ def test_a_small_file_of_many_keys(capped):
 
 def test_small_models_are_small(capped):
     program = """
+        import psutil
         fleet = red.PerKey(red.DriftForecastingClassifier(), "key")
         X = pd.DataFrame(rng.normal(size=(100_000, 10))).assign(key=np.arange(100_000) // 10)
+        fleet.clone().learn_many(X[:10], [0, 1] * 5)  # the compiler's memory is not the fleet's
+        before = psutil.Process().memory_info().rss
         fleet.learn_many(X, rng.integers(2, size=100_000))
+        assert psutil.Process().memory_info().rss - before < 1e9
         red.save(fleet, "m.json")
-        assert fleet._raw_memory_usage < 1e9 and os.path.getsize("m.json") < 1e8
+        assert os.path.getsize("m.json") < 1e8
     """
     capped(program, 1.9)
 

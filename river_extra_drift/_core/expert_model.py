@@ -22,7 +22,8 @@ class ExpertModel(CompiledClassifier):
 
     _engine: ClassVar[Engine]
     # Few stages, as the old and the new arrays are both held while the state grows.
-    _row_capacities = (16, first_rows.MOST_ROWS, 256, 4096, ANY_NUMBER_OF_ROWS)
+    # The first stops just short of the second snapshot, which keeps a young fleet small.
+    _row_capacities = (15, first_rows.MOST_ROWS, 256, 4096, ANY_NUMBER_OF_ROWS)
 
     def __init__(
         self,
