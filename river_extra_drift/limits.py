@@ -1,8 +1,8 @@
-"""The sizes past which input is refused."""
+"""The sizes past which input is refused, or old input is forgotten."""
 
 MAX_FEATURES = 50_000
 MAX_CLASSES = 1_000
-MAX_CATEGORIES = 10_000  # of one feature
+MAX_CATEGORIES = 10_000  # that one feature holds at a time
 MAX_KEYS = 1_000_000  # models in one PerKey
 MAX_MODEL_BYTES = 3 * 2**30
 MAX_FLEET_BYTES = 4 * 2**30  # the arrays of all the models in one PerKey

@@ -131,11 +131,11 @@ class LVQ1(CompiledClassifier):
 
         def as_row(coordinates: list[float]) -> dict[Any, Any]:
             row: dict[Any, Any] = {}
-            for (name, category), value in zip(slots, coordinates, strict=True):
+            for slot, (name, category) in slots.items():
                 if category is None:
-                    row[name] = value
+                    row[name] = coordinates[slot]
                 else:
-                    row.setdefault(name, {})[category] = value
+                    row.setdefault(name, {})[category] = coordinates[slot]
             return row
 
         return {k: [*map(as_row, self._coordinates(k).tolist())] for k in self._classes}
@@ -167,7 +167,7 @@ class LVQ1(CompiledClassifier):
         levels = {label: self._coordinates(label).mean(axis=0) for label in self._classes}
         trends = [
             Trend(name, category, label, float(levels[label][slot]))
-            for slot, (name, category) in enumerate(self._schema.slot_names())
+            for slot, (name, category) in self._schema.slot_names().items()
             for label in self._classes
         ]
         shares = {

@@ -84,7 +84,7 @@ class _Bayes(CompiledClassifier):
 
     def _trends(self) -> Iterator[Trend]:
         state, schema = self._state, self._schema
-        for slot, (name, category) in enumerate(schema.slot_names()):
+        for slot, (name, category) in schema.slot_names().items():
             j = schema.columns[name]
             for label in self._classes:
                 k = schema.labels[label]

@@ -91,21 +91,32 @@ def test_the_length_of_a_cell(capped):
     capped(program, 2)
 
 
-@pytest.mark.parametrize(
-    "limit, column, cause",
-    [("MAX_CLASSES", "y", "1,000 classes"), ("MAX_CATEGORIES", "c", "10,000 categories")],
-)
-def test_classes_and_categories(capped, limit, column, cause):
-    program = f"""
+def test_classes(capped):
+    program = """
         def table(n):
-            names = [f"v{{i}}" for i in range(n)] * 2
-            write("a.csv", **dict(a=range(2 * n), c="pq" * n, y="AB" * n) | dict({column}=names))
+            write("a.csv", a=range(2 * n), c="pq" * n, y=[f"v{i}" for i in range(n)] * 2)
 
-        table({limit})
+        table(MAX_CLASSES)
         command("learn", "a.csv", "m.json")
-        table({limit} + 1)
-        with pytest.raises(SystemExit, match="limit of {cause}"):
+        table(MAX_CLASSES + 1)
+        with pytest.raises(SystemExit, match="limit of 1,000 classes"):
             command("learn", "a.csv", "new.json")
+    """
+    capped(program, 2)
+
+
+def test_more_categories_than_a_feature_holds(capped):
+    program = """
+        n = 3 * MAX_CATEGORIES
+        write("a.csv", c=[f"shop-{i // 2}-x" for i in range(2 * n)], y="AB" * n)
+        command("learn", "a.csv", "m.json", "--model", "LVQ1")
+        assert len(red.load("m.json").features["c"]) <= MAX_CATEGORIES
+
+        write("a.csv", c=[f"order-{i}-x" for i in range(2 * n)], y="AB" * n)
+        with pytest.raises(SystemExit, match="like an ID .* --categorical 'c'"):
+            command("learn", "a.csv", "new.json", "--model", "LVQ1")
+        command("learn", "a.csv", "new.json", "--model", "LVQ1", "--categorical", "c")
+        command("predict", "a.csv", "new.json")
     """
     capped(program, 2)
 

@@ -184,18 +184,10 @@ def test_one_wild_value_spoils_no_model_for_good(make, row, column, wild):
 
 
 @every_classifier
-@pytest.mark.parametrize(
-    "limit, column, cause",
-    [
-        ("MAX_CATEGORIES", "id", "'id' is past the limit of 20 categories"),
-        ("MAX_CLASSES", "y", "continuous"),
-    ],
-)
-def test_an_id_column_or_a_continuous_target_is_refused(make, limit, column, cause, monkeypatch):
-    monkeypatch.setattr(limits, limit, 20)
-    table = pd.DataFrame({"id": "same", "y": "same", "a": range(50)})
-    table[column] = [f"{i / 7}" for i in range(50)]
-    X, y, model = table[["id", "a"]], table["y"], make()
+def test_a_continuous_target_is_refused(make, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_CLASSES", 20)
+    X, y = pd.DataFrame({"c": "same", "a": range(50)}), [f"{i / 7}" for i in range(50)]
+    model, cause = make(), "continuous"
     before = snapshot(model)
     with pytest.raises(ValueError, match=cause):
         model.learn_many(X, y)

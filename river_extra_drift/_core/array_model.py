@@ -1,14 +1,16 @@
 """A model whose state is a tree of arrays: how that grows, and how it is saved."""
 
 import abc
+import operator
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import limits
-from .._kernels.common import ANY_NUMBER_OF_ROWS, Index, Sizes
+from .._kernels.common import ANY_NUMBER_OF_ROWS, NO_SLOT, Index, Sizes, working_slots
 from .._kernels.entries import Family, entries_for
+from .._kernels.slots import take_slot
 from . import named_arrays, storage, times
 from .arguments import check_choice, check_column, check_count, check_number
 from .budget import Budget
@@ -16,6 +18,7 @@ from .classifier import BatchClassifier
 from .encoding import make_packer
 from .labels import checked_labels
 from .schema import Cells, Schema
+from .sweep import sweep
 from .values import in_sorted_order, show_all
 
 
@@ -66,6 +69,12 @@ class ArrayModel(BatchClassifier):
     def _configure_features(self, names: list[Any]) -> None:
         """Write the settings of features that were just admitted into the state."""
 
+    def _forget_slots(self, slots: np.ndarray) -> None:
+        """Mend what was derived from these slots of one feature, which were just freed.
+
+        Every array with a `slot` axis is blank there already.
+        """
+
     @property
     def _allocates(self) -> bool:
         """Whether the kernels need Numba's runtime, which makes each call dearer."""
@@ -113,15 +122,18 @@ class ArrayModel(BatchClassifier):
     def _rows_to_hold(self, n_rows: int) -> int:
         return next(capacity for capacity in self._row_capacities if capacity >= n_rows)
 
-    def _capacity_for(self, schema: Schema, capacity: Sizes, news: Cells, label: Any) -> Sizes:
-        """The capacity that the model needs after this row, or a refusal if it is past a limit.
+    def _capacity_for(self, sizes: Sizes, is_discrete: bool, n_rows: int) -> Sizes:
+        """The capacity that the model needs for these sizes, or a refusal if it is past a limit.
 
         The limit is on the model when it is full grown, so that no later row can meet it.
         """
-        sizes, is_discrete = schema.sizes_with(news, label)
+        capacity = self._capacity
+        if n_rows > capacity.rows:
+            capacity = capacity._replace(rows=self._rows_to_hold(n_rows))
+        fits = all(map(operator.le, sizes[:3], capacity))
+        if fits and is_discrete == bool(self._schema.tables):
+            return capacity
         for candidate in storage.larger_capacities(capacity, sizes):
-            if candidate == capacity and is_discrete == bool(schema.tables):
-                return capacity
             n_bytes = self._bytes_at(candidate._replace(rows=ANY_NUMBER_OF_ROWS), is_discrete)
             if n_bytes <= limits.MAX_MODEL_BYTES:
                 break
@@ -139,30 +151,58 @@ class ArrayModel(BatchClassifier):
 
     def _admit(self, news: Cells, label: Any, n_rows: int) -> None:
         """Grow by a row's new features, categories and class, or refuse and stay as before."""
-        schema, capacity = self._schema, self._capacity._replace(rows=self._rows_to_hold(n_rows))
-        capacity = self._capacity_for(schema, capacity, news, label)
-        _, is_discrete = schema.sizes_with(news, label)
+        schema = self._schema
+        sizes, is_discrete = schema.sizes_with(news, label)
+        capacity = self._capacity_for(sizes, is_discrete, n_rows)
         turns_discrete = is_discrete and not schema.tables
-        if capacity != self._capacity or turns_discrete:
+        features = {name: value for name, value in news.items() if name not in schema.columns}
+        must_resize = capacity != self._capacity or turns_discrete
+        if must_resize:
             self._resize(capacity, is_discrete)
-        new_features = [name for name in news if name not in schema.columns]
-        schema.admit(news, label)
-        self._configure_features(new_features)
-        self._connect()
-        storage.write_index(self._state.index, schema, self._classes, turns_discrete)
+        if must_resize or features or label not in schema.labels:
+            schema.admit(features, label)
+            self._configure_features(list(features))
+            self._connect()
+            storage.write_index(self._state.index, schema, self._classes, turns_discrete)
+        # In the order of their columns, as the kernels do it for a batch.
+        for name in sorted(news.keys() - features.keys(), key=schema.columns.__getitem__):
+            self._admit_category(name, news[name])
+
+    def _admit_category(self, name: Any, category: Any) -> None:
+        index, j = self._state.index, self._schema.columns[name]
+        while (
+            slot := take_slot(index.sizes, index.columns, index.slots, j, limits.MAX_CATEGORIES)
+        ) == NO_SLOT:
+            self._make_way(name)
+        self._schema.place(name, category, slot)
+
+    def _make_way(self, name: Any) -> list[Any]:
+        """Forget a full feature's least used categories, and return them."""
+        schema = self._schema
+        slots = sweep(self._state.index, schema.columns[name], schema.sizes.slots)
+        categories = schema.free(name, slots.tolist())
+        storage.blank_slots(self._blueprint_at(self._capacity, True), self._state, slots)
+        self._forget_slots(slots)
+        return categories
 
     def _connect(self) -> None:
         """Build what the row methods derive from the schema."""
         self._classes = in_sorted_order(self._schema.labels)
         self._pack = make_packer(self._schema, self._expects_none)
-        self._workspace = storage.workspace_for(self._family, self._schema.sizes)
+        sizes = self._schema.sizes
+        if self._schema.tables:
+            sizes = sizes._replace(slots=working_slots(self._capacity.slots, sizes.columns))
+        self._workspace = storage.workspace_for(self._family, sizes)
         self._entries = entries_for(self._family, bool(self._schema.tables), self._allocates)
 
     def _name_parts(self, tree: Any) -> dict[str, Any]:
         """The parts of a state or blueprint that a file holds, under their names there."""
-        # The index is rebuilt from the schema, and never taken from a file.
-        parts = storage.leaves(tree)
-        return {p: part for p, part in parts if part is not None and not p.startswith("index.")}
+        # Apart from the slots' counts of use, the index is rebuilt from the schema.
+        return {
+            name: part
+            for name, part in storage.leaves(tree)
+            if part is not None and (name == "index.slots" or not name.startswith("index."))
+        }
 
     def saved_blocks(self, sizes: Sizes, is_discrete: bool) -> dict[str, Any]:
         """The names, axes and types of what a file holds of such a model, for migrations."""

@@ -72,7 +72,7 @@ class BatchClassifier(base.Classifier):
                 found.setdefault(name, None)
                 if schema.takes_categories(name, None):
                     found[name] = found[name] or {}
-                    found[name].update(schema.tables[name])
+                    found[name].update(dict.fromkeys(schema.categories(name)))
         return {name: table and list(table) for name, table in found.items()}
 
     @property

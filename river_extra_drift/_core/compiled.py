@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from .. import limits
 from .._kernels.entries import ignore
+from .._kernels.slots import NO_COLUMN
 from ..limits import LARGEST_VALUE
 from ..report import DriftReport, Trend, judge
 from . import times
 from .array_model import ArrayModel
 from .batch import Batch, Predictions
-from .encoding import encode_batch, find_growth, pack_slowly
+from .encoding import Encoded, encode_batch, find_growth, pack_slowly
 from .events import LEARN, Events
 from .labels import Vocabulary
 from .replay import Plan
@@ -43,7 +45,7 @@ class CompiledClassifier(ArrayModel):
         elif self._time_kind is None:
             return self._learn_with_care(x, y, t, w)
         else:
-            moment = self._read_time(x.get(self.time) if t is None and self.time is not None else t)
+            moment = self._read_time(x.get(self.time) if t is None else t)
         if not learn_row(self._state, self._workspace.parts[0], row, moment, label, 1.0):
             self._learn_with_care(x, y, t, w)
 
@@ -68,7 +70,7 @@ class CompiledClassifier(ArrayModel):
             self._check_labels([y])
         if news or y not in self._schema.labels or self._n_rows >= self._capacity.rows:
             self._admit(news, y, self._n_rows + 1)
-            row, _ = pack_slowly(self._schema, x)
+            row = self._pack(x) or pack_slowly(self._schema, x)[0]
         if not (was_usual or self._expects_none) and any(value is None for value in x.values()):
             self._expects_none = True
             self._connect()
@@ -139,12 +141,13 @@ class CompiledClassifier(ArrayModel):
         events = events.effective(batch)
         learnt, growth = events.rows_to(LEARN), find_growth(self._schema, batch, events)
         schema, n_rows = self._schema.copy() if growth else self._schema, self._n_rows + len(learnt)
-        capacity = self._capacity._replace(rows=self._rows_to_hold(n_rows))
         for _, news, label in growth:
-            capacity = self._capacity_for(schema, capacity, news, label)
+            schema.sizes_with(news, label)  # it refuses too many features or classes
             schema.admit(news, label)
         self._check_labels([label for label in schema.labels if label not in self._schema.labels])
-        values, sources = encode_batch(schema, batch)
+        encoded = encode_batch(schema, batch)
+        sizes = encoded.sizes_after(schema, learnt)
+        capacity = self._capacity_for(sizes, bool(schema.tables), n_rows)
         moments, kind = batch.row_times(self.time)
         check_same_kind(self._time_kind, kind)
         if self._time_kind is None and len(learnt) and np.isnan(moments[learnt[0]]):
@@ -156,17 +159,17 @@ class CompiledClassifier(ArrayModel):
         def run() -> Predictions:
             classes = in_sorted_order(schema.labels)
             rank = np.argsort([schema.labels[label] for label in classes]).astype(np.int64)
-            out, row = np.zeros(batch.n_rows * len(classes)), np.full(len(sources), np.nan)
+            out = np.zeros(batch.n_rows * len(classes))
             if capacity != self._capacity:  # once, and not for each new name
                 self._resize(capacity, bool(self._schema.tables))
+                self._connect()
             starts = [0, *(step.position for step in growth)]
             for start, end, step in zip(starts, [*starts[1:], None], [None, *growth], strict=True):
                 if step:
                     self._admit(step.news, step.label, n_rows)
-                if len(span := events[start:end]):
-                    table = values, sources, labels, weights, moments, span.kinds, span.rows, rank
-                    work, known = self._workspace.parts[0], row[: len(self._schema.columns)]
-                    self._entries.replay(self._state, work, *table, out, known)
+                    for name in step.news:
+                        encoded.codes.look_up(self._schema, name)
+                self._play(encoded, (labels, weights, moments), events[start:end], rank, out)
             if self._state.timekeeper[0].has_times:
                 self._time_kind = self._time_kind or kind
             return Predictions(classes, out.reshape(batch.n_rows, len(classes)))
@@ -175,3 +178,28 @@ class CompiledClassifier(ArrayModel):
         return Plan(
             run, self._bytes_at(capacity, bool(schema.tables)) - self._n_bytes if grows else 0
         )
+
+    def _play(
+        self,
+        encoded: Encoded,
+        lessons: tuple[np.ndarray, np.ndarray, np.ndarray],
+        events: Events,
+        rank: np.ndarray,
+        out: np.ndarray,
+    ) -> None:
+        """Replay events that bring no new feature or class. `lessons` is labels, weights, times."""
+        schema, (values, sources, codes) = self._schema, encoded
+        row, arrivals = np.full(len(schema.columns), nan), np.empty(len(codes.slot_of), np.int64)
+        while len(events):
+            table = values, sources, *lessons, events.kinds, events.rows, rank, out, row
+            categories = codes.slot_of, arrivals, limits.MAX_CATEGORIES
+            n_played, n_arrivals, full = self._entries.replay(
+                self._state, self._workspace.parts[0], *table, *categories
+            )
+            if n_arrivals:
+                codes.record(schema, arrivals[:n_arrivals])
+            if full == NO_COLUMN:
+                return
+            name = list(schema.columns)[full]
+            codes.forget(name, self._make_way(name))
+            events = events[n_played:]

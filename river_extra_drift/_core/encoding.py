@@ -14,8 +14,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._kernels.common import Sizes
 from ..limits import LARGEST_VALUE
 from .batch import Batch, factorise, to_list
+from .category_codes import CategoryCodes
 from .events import LEARN, Events
 from .schema import Cells, Schema
 from .values import is_missing
@@ -31,10 +33,13 @@ def pack_slowly(schema: Schema, x: Any) -> tuple[bytes, Cells]:
     row = array.array("d", (nan,)) * len(columns)
     news = {}
     for name, value in x.items():
-        if type(value) is float and name in columns and name not in tables:
+        is_number = type(value) is float or (type(value) is int and abs(value) < LARGEST_VALUE)
+        if is_number and name in columns and name not in tables:
             row[columns[name]] = value
         elif not schema.is_time(name):
-            code = schema.encode(name, value)
+            table = tables.get(name)
+            is_plain = type(value) is str and type(table) is dict
+            code = tables[name].get(value) if is_plain else schema.encode(name, value)
             if code is None:
                 news[name] = value
             elif name in columns:
@@ -91,7 +96,7 @@ _shared_packer = functools.lru_cache(maxsize=32)(_build_packer)
 
 
 class Growth(NamedTuple):
-    """What the row that is learnt at one event brings that is new."""
+    """The new features and the label of the row that is learnt at one event."""
 
     position: int
     news: Cells
@@ -122,23 +127,17 @@ def _plain(column: np.ndarray, row: int) -> Any:
 
 
 def find_growth(schema: Schema, batch: Batch, events: Events) -> list[Growth]:
-    """The learning events that bring a feature, category or class that `schema` lacks."""
+    """The learning events that bring a feature or class that `schema` lacks."""
     new_labels = [code for code, label in enumerate(batch.labels) if label not in schema.labels]
-    open_ended = [
-        name
-        for name in batch.columns
-        if (name not in schema.columns or name in schema.tables) and not schema.is_time(name)
-    ]
-    if not (new_labels or open_ended) or not len(
-        positions := np.flatnonzero(events.kinds == LEARN)
-    ):
+    new_names = [n for n in batch.columns if n not in schema.columns and not schema.is_time(n)]
+    if not (new_labels or new_names) or not len(positions := np.flatnonzero(events.kinds == LEARN)):
         return []
     rows = events.rows[positions]
     news: dict[int, Cells] = defaultdict(dict)
     for _, place in _first_places(batch.label_codes[rows], new_labels):
         news[place] = {}
 
-    for name in open_ended:
+    for name in new_names:
         column = batch.columns[name]
         first = _first_present(column, rows)
         if first is None:
@@ -146,31 +145,42 @@ def find_growth(schema: Schema, batch: Batch, events: Events) -> list[Growth]:
         value = _plain(column, rows[first])
         if schema.encode(name, value) is None:
             news[first][name] = value
-        if schema.takes_categories(name, value):
-            distinct, codes = factorise(column[rows], f"feature {name!r}")
-            known = schema.tables.get(name, ())
-            unknown = [code for code, category in enumerate(distinct) if category not in known]
-            for code, place in _first_places(codes, unknown):
-                news[place][name] = distinct[code]
     return [
         Growth(int(positions[place]), news[place], batch.labels[batch.label_codes[rows[place]]])
         for place in sorted(news)
     ]
 
 
-def _encode_column(schema: Schema, name: Any, column: np.ndarray) -> np.ndarray:
-    def encode(value: Any) -> float:
-        code = schema.encode(name, value)
-        return nan if code is None else code
-
+def _encode_column(
+    schema: Schema, name: Any, column: np.ndarray, codes: CategoryCodes
+) -> np.ndarray:
     if name not in schema.tables and column.dtype.kind in "fiu":
         return column
-    distinct, codes = factorise(column, f"feature {name!r}")
-    return np.array([*map(encode, distinct), nan])[codes]
+    distinct, places = factorise(column, f"feature {name!r}")
+    if name in schema.tables:
+        return codes.add(name, distinct, places)
+    numbers = [nan if number is None else number for number in schema.encode_all(name, distinct)]
+    return np.array([*numbers, nan])[places]
 
 
-def encode_batch(schema: Schema, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    """A matrix of values, and for each of the schema's columns its place there, or -1."""
+class Encoded(NamedTuple):
+    """A batch as kernels take it."""
+
+    values: np.ndarray  # numbers, and the codes of categories
+    sources: np.ndarray  # for each of the schema's columns its place in `values`, or -1
+    codes: CategoryCodes
+
+    def sizes_after(self, schema: Schema, rows: np.ndarray) -> Sizes:
+        """The schema's sizes once it has the categories of these rows too."""
+        sizes, n_slots = schema.sizes, 0
+        for name in self.codes.names_with_news() if len(rows) else ():
+            column = self.values[rows, self.sources[schema.columns[name]]]
+            n_slots += schema.slots_needed(name, self.codes.count_new(name, column))
+        return sizes._replace(slots=sizes.slots + n_slots)
+
+
+def encode_batch(schema: Schema, batch: Batch) -> Encoded:
+    codes = CategoryCodes()
     if batch.matrix is not None and not any(name in schema.tables for name in batch.columns):
         matrix, places = batch.matrix, {name: i for i, name in enumerate(batch.columns)}
     else:
@@ -178,5 +188,7 @@ def encode_batch(schema: Schema, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         matrix = np.empty((batch.n_rows, len(names)), order="F")
         places = {name: i for i, name in enumerate(names)}
         for name, i in places.items():
-            matrix[:, i] = _encode_column(schema, name, batch.columns[name])
-    return matrix, np.array([places.get(name, -1) for name in schema.columns], dtype=np.int64)
+            matrix[:, i] = _encode_column(schema, name, batch.columns[name], codes)
+        codes.look_up_all(schema)
+    sources = np.array([places.get(name, -1) for name in schema.columns], dtype=np.int64)
+    return Encoded(matrix, sources, codes)

@@ -67,7 +67,8 @@ class SelfTuningClassifier(ExpertModel):
         def value(name: Any, j: int, z: float) -> Any:
             if name not in schema.tables:
                 return f"{readout.to_user_value(self._state, j, z):.4g}"
-            return slots[int(z)][1] if 0 <= z < len(slots) and slots[int(z)][0] == name else None
+            owner, category = slots.get(int(z), (name, None)) if z >= 0 else (name, None)
+            return category if owner == name else None
 
         rows = [["Class", *(labels[label] for label, _ in found.values())]]
         for name, j in schema.columns.items():
@@ -101,7 +102,7 @@ class SelfTuningClassifier(ExpertModel):
     def _trends(self) -> Iterator[Trend]:
         rate = readout.rows_per_time(self._state)
         readers = [(e.category_trend, state) for e, state, _ in self._experts() if e.category_trend]
-        for slot, (name, category) in enumerate(self._schema.slot_names()):
+        for slot, (name, category) in self._schema.slot_names().items():
             for label in self._classes:
                 j, k = self._schema.columns[name], self._schema.labels[label]
                 if category is None:

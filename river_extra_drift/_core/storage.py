@@ -11,7 +11,7 @@ import numpy as np
 
 from .. import limits
 from .._kernels.arrays import Block, block
-from .._kernels.common import CLASSES, COLUMN, SLOT, SLOTS, Index, Sizes
+from .._kernels.common import CLASSES, COLUMN, NO_SLOT, SLOT, SLOTS, Index, Sizes
 from .._kernels.entries import Family
 from .schema import Schema
 
@@ -31,11 +31,14 @@ def _like(tree: tuple[Any, ...], parts: Iterator[Any]) -> Any:
 
 def index_blueprint(capacity: Sizes, is_discrete: bool) -> Index:
     absent: Any = None
+    columns = block(COLUMN, column=capacity.columns, fill={"first_free": NO_SLOT})
+    links = ("column", "next_slot", "next_free")
+    slots = block(SLOT, slot=capacity.slots, fill={"next_slot": NO_SLOT}, derived=links)
     return Index(
         sizes=block(np.int64, size=3),
         rank=block(np.int64, label=capacity.classes),
-        columns=block(COLUMN, column=capacity.columns) if is_discrete else absent,
-        slots=block(SLOT, slot=capacity.slots) if is_discrete else absent,
+        columns=columns if is_discrete else absent,
+        slots=slots if is_discrete else absent,
     )
 
 
@@ -84,6 +87,14 @@ def allocate(blueprint: Any, old: Any = None) -> Any:
     return blueprint if old is None else old
 
 
+def blank_slots(blueprint: Any, state: Any, slots: np.ndarray) -> None:
+    """Reset these slots in every array that has a `slot` axis, apart from the index."""
+    for (name, part), (_, values) in zip(leaves(blueprint), leaves(state), strict=True):
+        if isinstance(part, Block) and "slot" in part.axes and not name.startswith("index."):
+            blank = allocate(part._replace(axes={}))
+            np.moveaxis(values, list(part.axes).index("slot"), 0)[slots] = blank[0]
+
+
 class Workspace(threading.local):
     """Working memory, which each thread has for itself, so any number may predict at once."""
 
@@ -108,13 +119,16 @@ def write_index(index: Index, schema: Schema, classes: list[Any], from_scratch: 
         for slot in range(start, len(schema.slot_columns)):
             j = schema.slot_columns[slot]
             column = index.columns[j]
-            index.slots[slot] = j, -1
+            index.slots[slot].column = j
             if column.n_categories:
                 index.slots[column.last_slot].next_slot = slot
             else:
                 column.first_slot = slot
             column.last_slot = slot
             column.n_categories += j in discrete
+        for slot in reversed(schema.free_slots() if from_scratch else []):
+            column = index.columns[schema.slot_columns[slot]]
+            index.slots[slot].next_free, column.first_free = column.first_free, slot
     index.sizes[:] = schema.sizes[:3]
 
 

@@ -22,6 +22,8 @@ _SHORT.maxstring = 80  # a column's name must be shown whole, to be passed to an
 
 
 def is_missing(value: Any) -> bool:
+    if type(value) is str:
+        return False
     if isinstance(value, (float, np.floating)):
         return not abs(float(value)) < LARGEST_VALUE
     if isinstance(value, decimal.Decimal):

@@ -24,8 +24,11 @@ class Sizes(NamedTuple):
 
 
 CLASSES, COLUMNS, SLOTS = range(3)
-COLUMN = record("", "first_slot last_slot n_categories")  # a numeric column has no categories
-SLOT = record("", "column next_slot")  # the slots of one column form a list that ends in -1
+NO_SLOT = -1
+# The slots of one column form a list that ends in NO_SLOT. Those that were freed stay in that list
+# and in `n_categories`, and form a second list. A numeric column has no categories.
+COLUMN = record("", "first_slot last_slot n_categories first_free")
+SLOT = record("uses last_used", "column next_slot next_free")  # `last_used` is a number of rows
 
 
 class Index(NamedTuple):
@@ -47,6 +50,16 @@ def count_categories(columns: Records | None, column: int) -> int:
     if columns is None:
         return 0
     return columns[column].n_categories
+
+
+@kernel
+def working_slots(slot_capacity: int, n_columns: int) -> int:
+    """The slots that working memory is made for, in a model with categories.
+
+    With room for the whole capacity, a new category needs no new working memory. Adding the columns
+    makes the number change with them too, so that it tells when a working memory is outdated.
+    """
+    return slot_capacity + n_columns
 
 
 @kernel

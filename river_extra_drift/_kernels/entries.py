@@ -2,6 +2,7 @@
 
 A row holds one float a column: a value, a category's slot, or NaN. A family's state has an `index`
 and a `timekeeper`, and its working memory has `probabilities`, and the `n_slots` that it is for.
+That number may be above the slots in use, which only the index knows.
 """
 
 import dataclasses
@@ -12,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import Floats, Integers
-from .common import CLASSES, COLUMNS, SLOTS, Sizes
+from .arrays import Floats, Integers, Records
+from .common import CLASSES, COLUMNS, SLOTS, Sizes, working_slots
 from .jit import compile_direct, inlined, kernel, view
+from .slots import NO_COLUMN, admit_codes, count_uses, decode
 from .timekeeping import time_to_learn, time_to_predict
 
 # What happens to a row. To observe one is to meet it with no label.
@@ -37,10 +39,18 @@ class Family:
     observe: Callable[..., None] = ignore  # (state, work, row, t)
 
 
+@kernel
+def _expected_slots(sizes: Integers, slots: Records | None) -> int:
+    if slots is None:
+        return sizes[SLOTS]
+    return working_slots(len(slots), sizes[COLUMNS])
+
+
 @inlined
 def _unpack(state: Any, work: Any, packed: bytes) -> Floats:
     row, sizes = view((len(packed) // 8,), np.float64, packed), state.index.sizes
-    is_current = len(work.probabilities) == sizes[CLASSES] and work.n_slots == sizes[SLOTS]
+    n_slots = _expected_slots(sizes, state.index.slots)
+    is_current = len(work.probabilities) == sizes[CLASSES] and work.n_slots == n_slots
     if not (is_current and len(row) == sizes[COLUMNS]):
         raise RuntimeError("another thread is teaching this model: use a lock")
     return row
@@ -55,6 +65,7 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
         if keeper.n_rows >= keeper.row_capacity:
             return False
         learn(state, work, row, time_to_learn(keeper, t), label, w)
+        count_uses(state.index, state.index.columns, row, keeper.n_rows)
         return True
 
     def predict_row(state: Any, work: Any, packed: bytes, t: float, output: Any) -> None:
@@ -82,25 +93,41 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
         rank: Integers,
         out: Any,
         row: Floats,
-    ) -> None:
+        slot_of: Floats,
+        arrivals: Integers,
+        most_categories: int,
+    ) -> tuple[int, int, int]:
         """Play each event on its row. Column j is `values[:, sources[j]]`.
 
-        `out` is flat: row i's probabilities start at i times the length of `rank`.
+        `out` is flat: row i's probabilities start at i times the length of `rank`. Categories come
+        as codes for `slot_of`, and the codes that get a slot here are listed in `arrivals`. Play
+        stops before a row whose category finds its column full. Return the number of events played,
+        the number of arrivals, and that column or NO_COLUMN.
         """
-        keeper, n_classes = state.timekeeper[0], state.index.sizes[CLASSES]
+        index, keeper, n_arrivals = state.index, state.timekeeper[0], 0
+        n_classes = index.sizes[CLASSES]
         for event in range(len(kinds)):
             i: Any = np.uint64(rows[event])  # unsigned indices need no wrapping
             for j in range(len(row)):
                 if sources[j] >= 0:
                     row[j] = values[i, np.uint64(sources[j])]
             if kinds[event] == LEARN:
+                n_arrivals, full = admit_codes(
+                    index, index.columns, row, slot_of, arrivals, n_arrivals, most_categories
+                )
+                if full != NO_COLUMN:
+                    return event, n_arrivals, full
+            decode(index.columns, row, slot_of)
+            if kinds[event] == LEARN:
                 learn(state, work, row, time_to_learn(keeper, times[i]), labels[i], weights[i])
+                count_uses(index, index.columns, row, keeper.n_rows)
             elif n_classes and kinds[event] == OBSERVE:
                 observe(state, work, row, time_to_predict(keeper, times[i]))
             elif n_classes:
                 predict(state, work, row, time_to_predict(keeper, times[i]))
                 for k in range(n_classes):
                     out[rows[event] * len(rank) + rank[k]] = work.probabilities[k]
+        return len(kinds), n_arrivals, NO_COLUMN
 
     return learn_row, predict_row, observe_row, replay
 

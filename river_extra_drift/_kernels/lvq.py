@@ -277,7 +277,7 @@ def step(state: State, point: Floats, label: int, w: float, reach: float) -> tup
 
 @inlined
 def learn(state: State, work: Work, row: Floats, t: float, label: int, w: float) -> None:
-    header, point = state.header[0], work.point
+    header, point = state.header[0], work.point[: state.index.sizes[SLOTS]]
     expand(state.index, state.index.slots, row, point)
     _start_categories(state, state.index.slots, point)
     fading = BLOCK_ROWS / (BLOCK_ROWS + w)
@@ -302,7 +302,8 @@ def learn(state: State, work: Work, row: Floats, t: float, label: int, w: float)
 @inlined
 def predict(state: State, work: Work, row: Floats, t: float) -> None:
     """Treat each class as a round Gaussian about its nearest prototype."""
-    n_classes, point, scores = state.index.sizes[CLASSES], work.point, work.probabilities
+    n_classes, scores = state.index.sizes[CLASSES], work.probabilities
+    point = work.point[: state.index.sizes[SLOTS]]
     expand(state.index, state.index.slots, row, point)
     least = second = FAR
     for k in range(n_classes):

@@ -56,6 +56,7 @@ def read_state(model: Any, saved: dict[str, Any]) -> dict[str, Any]:
         # Without its guard, a prototype could reach infinity. Any point so far off is the same.
         old["prototypes"] = old["prototypes"].clip(-FAR, FAR)
     old["timekeeper"] = {"now": now, "has_times": kind != "rows"}
+    old["index.slots"] = {}  # the uses of categories were not counted
 
     schema = Schema(model.time, model.categorical or (), getattr(model, "cuts", None))
     schema.fill(from_plain(saved["labels"]), from_plain(saved["cells"]))

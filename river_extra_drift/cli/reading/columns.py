@@ -127,13 +127,13 @@ def check_categories(found: Survey, is_declared: bool) -> None:
             f"column {name!r} holds numbers {what}, such as {show(example)}: make them plain"
             f" numbers, or pass --categorical {name!r}"
         )
+    # A survey that was cut short has counted the first values only, which tell just as well.
     n_counted = found.texts.total() - found.texts[""]
-    if len(found.texts) > found.most_texts or len(found.texts) > 0.7 * n_counted >= 140:
-        has_room = len(found.texts) <= limits.MAX_CATEGORIES
+    if len(found.texts) > 0.7 * n_counted >= 140:
         raise ValueError(
             f"column {name!r} has {_count(found)} different values, like an ID or free text: pass"
-            f" --drop {name!r}, or --id {name!r} if it names the rows"
-            + (f", or --categorical {name!r} if they are categories" if has_room else "")
+            f" --drop {name!r}, or --id {name!r} if it names the rows, or --categorical {name!r} if"
+            " they are categories"
         )
 
 

@@ -8,7 +8,7 @@ import math
 from typing import NamedTuple
 
 from ...arrays import Floats, block
-from ...common import Sizes, expand
+from ...common import SLOTS, Sizes, expand
 from ...jit import kernel
 from ...vectors import dot, scale_add, softmax
 from ..expert import Expert, Lesson, Poll, Shared, Vote, soften
@@ -63,7 +63,8 @@ def workspace(sizes: Sizes) -> Work:
 @kernel
 def vote(state: State, work: Work, shared: Shared, poll: Poll, votes: Floats) -> None:
     centres, precisions = state.centres[poll.snapshot], state.precisions[poll.snapshot]
-    weights, inputs, numbers = state.weights[poll.snapshot], work.inputs, shared.numbers
+    weights, numbers = state.weights[poll.snapshot], shared.numbers
+    inputs = work.inputs[: shared.index.sizes[SLOTS] + 1]
     for j in range(len(numbers)):
         z = min(max((numbers[j] - centres[j]) * precisions[j], -FENCE), FENCE)
         work.standardised[j] = z if numbers[j] == numbers[j] else shared.values[j]
@@ -82,7 +83,8 @@ def vote(state: State, work: Work, shared: Shared, poll: Poll, votes: Floats) ->
 
 @kernel
 def learn(state: State, work: Work, shared: Shared, lesson: Lesson) -> None:
-    weights, inputs, probabilities = state.weights[PRESENT], work.inputs, work.probabilities
+    weights, probabilities = state.weights[PRESENT], work.probabilities
+    inputs = work.inputs[: shared.index.sizes[SLOTS] + 1]
     for learner in range(len(RATES)):
         for k in range(lesson.n_classes):
             probabilities[k] = dot(inputs, weights[learner, k])
