@@ -1,15 +1,19 @@
 """Learning vector quantisation."""
 
 from collections.abc import Collection
+from math import nan
 from typing import Any
 
 import numpy as np
 
 from ._core.arguments import check_choice, check_count, check_flag, check_number, check_seed
 from ._core.compiled import CompiledClassifier
+from ._core.encoding import pack_slowly
 from ._core.text import UNTAUGHT, format_probabilities, format_table
 from ._kernels import lvq as kernels
 from ._kernels.common import Index, Sizes
+from ._kernels.lvq import one_hot
+from ._kernels.lvq.state import RULES, blueprint, configure
 from .report import DriftReport, Trend
 
 MAX_PROTOTYPES = 10_000
@@ -20,7 +24,8 @@ class LVQ1(CompiledClassifier):
 
     Each row pulls the winning prototype closer if its class is right, and pushes it away if not.
     Distances are Euclidean, with categories one-hot, so features should have comparable scales.
-    For probabilities, each class is a round Gaussian about its nearest prototype.
+    For probabilities, each class is a round Gaussian about its nearest prototype. A rare class's
+    is lowered by its share, so it can be the nearest without being the likeliest.
 
     Parameters
     ----------
@@ -87,7 +92,7 @@ class LVQ1(CompiledClassifier):
         check_number("learning_rate", learning_rate, 0, 1, above=True)
         check_number("weight_decay", weight_decay, 0, 1)
         check_number("noise", noise, 0, 1e50)
-        check_choice("rule", rule, kernels.RULES)
+        check_choice("rule", rule, RULES)
         check_count("n_prototypes", n_prototypes, 1, MAX_PROTOTYPES)
         check_choice("init", init, ("data", "random"))
         check_seed(seed)
@@ -108,7 +113,7 @@ class LVQ1(CompiledClassifier):
 
     def _blueprint(self, index: Index, capacity: Sizes) -> Any:
         rng = np.random.default_rng(self.seed) if self._allocates else None
-        return kernels.blueprint(index, capacity, self.n_prototypes, rng)
+        return blueprint(index, capacity, self.n_prototypes, rng)
 
     @property
     def _mutable_attributes(self) -> set[str]:
@@ -117,12 +122,32 @@ class LVQ1(CompiledClassifier):
     def _configure(self) -> None:
         super()._configure()
         rates = self.learning_rate, self.weight_decay, self.noise
-        kernels.configure(self._state, *rates, self.rule, self.init, self.guard)
+        configure(self._state, *rates, self.rule, self.init, self.guard)
+
+    def _forget_slots(self, slots: np.ndarray) -> None:
+        if self._state.one_hot is not None:
+            one_hot.recount(self._state, self._state.one_hot, self._schema.slot_columns[slots[0]])
+
+    def predict_one(self, x: dict[Any, Any], t: Any = None) -> Any:  # type: ignore[override]
+        """The nearest prototype's label, or None before any learning. Ties go to the first."""
+        pack, predict_row = self._pack, self._entries.predict_row
+        row = pack(x) or pack_slowly(self._schema, x)[0]
+        t = self._given_time(x, t)
+        moment = nan if t is None else self._read_time(t)
+        (work, output), classes = self._workspace.parts, self._classes
+        winner = predict_row(self._state, work, row, moment, output)
+        return classes[winner] if classes else None
 
     def _coordinates(self, label: Any) -> np.ndarray:
-        state, k, n_slots = self._state, self._schema.labels[label], self._schema.sizes.slots
-        started = state.prototypes[k, : state.classes[k].n_started, :n_slots]
-        return np.where(np.isnan(started), state.centre[:n_slots], started)
+        """A class's prototypes, by slot."""
+        state, k, schema = self._state, self._schema.labels[label], self._schema
+        started = state.prototypes[k, : state.classes[k].n_started]
+        dense = np.where(np.isnan(started), state.centre, started)
+        if state.one_hot is None:
+            return dense[:, : schema.sizes.slots]
+        is_category = state.index.columns["n_categories"][schema.slot_columns] > 0
+        categories = one_hot.positions(state, state.one_hot, k)
+        return np.where(is_category, categories, dense[:, schema.slot_columns])
 
     @property
     def prototypes(self) -> dict[Any, list[dict[Any, Any]]]:
@@ -148,17 +173,19 @@ class LVQ1(CompiledClassifier):
         all_terms = kernels.distance_terms(self._state, self._read_query(x, t)[0])
         nearest, by_class = [], []
         for label in self._classes:
-            terms = all_terms[self._schema.labels[label], : len(self._coordinates(label))]
+            k = self._schema.labels[label]
+            terms = all_terms[k, : self._state.classes[k].n_started]
             nearest.append(terms.sum(axis=1).argmin())
-            by_class.append(
-                np.bincount(np.array(self._schema.slot_columns, int), terms[nearest[-1]])
-            )
+            by_class.append(terms[nearest[-1]])
         rows = [
             [f"{name} = {x.get(name)}", *(f"{terms[j]:.4g}" for terms in by_class)]
             for name, j in self._schema.columns.items()
         ]
         rows.append(["Total", *(f"{terms.sum():.4g}" for terms in by_class)])
         rows.append(["Nearest prototype", *nearest])
+        rarities = [self._state.classes[self._schema.labels[k]].rarity for k in self._classes]
+        if any(rarities):
+            rows.append(["Log score lost as rare", *(f"{rarity:.4g}" for rarity in rarities)])
         rows.append(format_probabilities(self.predict_proba_one(x, t)))
         return format_table(["Squared distance to class", *self._classes], rows)
 

@@ -134,5 +134,5 @@ def test_the_model_hears_of_freed_slots_once_they_are_blank(few_categories):
             heard.append((slots.tolist(), np.isnan(self._state.prototypes[..., slots]).all()))
             super()._forget_slots(slots)
 
-    teach(Listener(), [(f"o{i}", "A") for i in range(FEW + 1)])
+    teach(Listener(init="random"), [(f"o{i}", "A") for i in range(FEW + 1)])
     assert heard == [(list(range(FEW // 4)), True)]

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.entries import UNDECIDED
 from ..limits import LARGEST_VALUE, MAX_WEIGHT
 from .times import AWARE, NAIVE, NUMBER, check_same_kind, read_time
 from .values import check_hashable, check_weight, in_sorted_order, is_missing
@@ -224,6 +225,8 @@ class Predictions:
 
     classes: list[Any]
     probabilities: np.ndarray
+    # For a model whose winner need not be the likeliest: each row's by position, or UNDECIDED.
+    decisions: np.ndarray | None = None
 
     @classmethod
     def merge(cls, n_rows: int, parts: Sequence[tuple[Any, "Predictions"]]) -> "Predictions":
@@ -231,12 +234,19 @@ class Predictions:
         classes = in_sorted_order(dict.fromkeys(k for _, part in parts for k in part.classes))
         positions = {label: i for i, label in enumerate(classes)}
         merged = np.zeros((n_rows, len(classes)))
+        is_decided = any(part.decisions is not None for _, part in parts)
+        decisions = np.full(n_rows, UNDECIDED) if is_decided else None
         for rows, part in parts:
-            merged[np.ix_(rows, [positions[k] for k in part.classes])] = part.probabilities
-        return cls(classes, merged)
+            places = [positions[k] for k in part.classes]
+            merged[np.ix_(rows, places)] = part.probabilities
+            if decisions is not None:
+                decisions[rows] = np.array([*places, UNDECIDED])[part.winners()]
+        return cls(classes, merged, decisions)
 
     def winners(self) -> np.ndarray:
-        """Each row's likeliest class by position, or -1."""
+        """Each row's predicted class by position, or -1."""
+        if self.decisions is not None:
+            return self.decisions
         if not self.classes:
             return np.full(len(self.probabilities), -1)
         best = self.probabilities.argmax(axis=1)

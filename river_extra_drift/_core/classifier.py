@@ -133,7 +133,7 @@ class BatchClassifier(base.Classifier):
         return self._predict_batch(batch, **kwargs).probabilities_like(batch)
 
     def predict_many(self, X: Any, t: Any = None, **kwargs: Any) -> Any:
-        """Each row's likeliest label, as a series or array like `X`."""
+        """Each row's label, as from `predict_one`, as a series or array like `X`."""
         batch = Batch.read(X, t=t)
         return self._predict_batch(batch, **kwargs).labels_like(batch)
 

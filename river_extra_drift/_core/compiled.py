@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import limits
-from .._kernels.entries import ignore
+from .._kernels.entries import UNDECIDED, ignore, leave_undecided
 from .._kernels.slots import NO_COLUMN
 from ..limits import LARGEST_VALUE
 from ..report import DriftReport, Trend, judge
@@ -130,6 +130,11 @@ class CompiledClassifier(ArrayModel):
                 best, top = label, probability
         return best
 
+    @property
+    def _decides(self) -> bool:
+        """Whether the kernels name a winner, which need not be the likeliest class."""
+        return self._family.decide is not leave_undecided
+
     def _report(
         self, trends: Iterable[Trend], priors: dict[Any, float], memory: dict[Any, float]
     ) -> DriftReport:
@@ -160,6 +165,8 @@ class CompiledClassifier(ArrayModel):
             classes = in_sorted_order(schema.labels)
             rank = np.argsort([schema.labels[label] for label in classes]).astype(np.int64)
             out = np.zeros(batch.n_rows * len(classes))
+            decisions = np.full(batch.n_rows if self._decides else 0, UNDECIDED)
+            answers = rank, out, decisions
             if capacity != self._capacity:  # once, and not for each new name
                 self._resize(capacity, bool(self._schema.tables))
                 self._connect()
@@ -169,10 +176,11 @@ class CompiledClassifier(ArrayModel):
                     self._admit(step.news, step.label, n_rows)
                     for name in step.news:
                         encoded.codes.look_up(self._schema, name)
-                self._play(encoded, (labels, weights, moments), events[start:end], rank, out)
+                self._play(encoded, (labels, weights, moments), events[start:end], answers)
             if self._state.timekeeper[0].has_times:
                 self._time_kind = self._time_kind or kind
-            return Predictions(classes, out.reshape(batch.n_rows, len(classes)))
+            probabilities = out.reshape(batch.n_rows, len(classes))
+            return Predictions(classes, probabilities, decisions if self._decides else None)
 
         grows = growth or capacity != self._capacity
         return Plan(
@@ -184,14 +192,13 @@ class CompiledClassifier(ArrayModel):
         encoded: Encoded,
         lessons: tuple[np.ndarray, np.ndarray, np.ndarray],
         events: Events,
-        rank: np.ndarray,
-        out: np.ndarray,
+        answers: tuple[np.ndarray, np.ndarray, np.ndarray],
     ) -> None:
-        """Replay events that bring no new feature or class. `lessons` is labels, weights, times."""
+        """Replay events that bring no new feature or class. The tuples go to `replay`."""
         schema, (values, sources, codes) = self._schema, encoded
         row, arrivals = np.full(len(schema.columns), nan), np.empty(len(codes.slot_of), np.int64)
         while len(events):
-            table = values, sources, *lessons, events.kinds, events.rows, rank, out, row
+            table = values, sources, *lessons, events.kinds, events.rows, *answers, row
             categories = codes.slot_of, arrivals, limits.MAX_CATEGORIES
             n_played, n_arrivals, full = self._entries.replay(
                 self._state, self._workspace.parts[0], *table, *categories

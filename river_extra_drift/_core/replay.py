@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from river import base, compose
 
+from .._kernels.entries import UNDECIDED
 from .batch import Batch, Predictions, to_list
 from .events import LEARN, PREDICT, Events
 from .routing import Router
@@ -20,6 +22,15 @@ class Plan:
     n_bytes: int = 0  # by which the model will grow
 
 
+def _decides(model: Any) -> bool:
+    """Whether the model is, ends in or wraps one whose winner need not be the likeliest class."""
+    if isinstance(model, compose.Pipeline):
+        return _decides(model[-1])
+    if isinstance(model, base.Wrapper):
+        return _decides(model._wrapped_model)
+    return getattr(model, "_decides", False)
+
+
 def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> Plan:
     """Replay through the row methods, which every River classifier has."""
 
@@ -28,6 +39,7 @@ def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> 
         times = [None] * batch.n_rows if batch.times is None else to_list(batch.times)
         weights = [1.0] * batch.n_rows if batch.weights is None else batch.weights.tolist()
         labels = batch.label_codes.tolist()
+        winners, decides = {}, _decides(model)
         played = events.effective(batch)
         for kind, i in zip(played.kinds.tolist(), played.rows.tolist(), strict=True):
             if kind == PREDICT:
@@ -37,6 +49,9 @@ def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> 
                 except NotImplementedError:
                     options = keywords("predict_one", times[i]) | kwargs
                     answers[i] = {model.predict_one(rows[i], **options): 1.0}
+                if decides:
+                    options = keywords("predict_one", times[i]) | kwargs
+                    winners[i] = model.predict_one(rows[i], **options)
             elif kind == LEARN:  # River's models have no use for a row with no label
                 options = keywords("learn_one", times[i], weights[i]) | kwargs
                 model.learn_one(rows[i], batch.labels[labels[i]], **options)
@@ -44,6 +59,10 @@ def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> 
         probabilities = np.zeros((batch.n_rows, len(classes)))
         for i, answer in answers.items():
             probabilities[i] = [answer.get(label, 0.0) for label in classes]
-        return Predictions(classes, probabilities)
+        if not decides:
+            return Predictions(classes, probabilities)
+        places = {label: k for k, label in enumerate(classes)}
+        decisions = [places.get(winners.get(i), UNDECIDED) for i in range(batch.n_rows)]
+        return Predictions(classes, probabilities, np.array(decisions, np.int64))
 
     return Plan(run)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from . import lvq
 from .arrays import Floats, Integers
 from .jit import allocating_kernel, entry_point
+from .lvq.rule import start_at_random, step
+from .lvq.state import State
 from .vectors import dot, scale_add
 
 
@@ -58,16 +59,16 @@ def diffuse_many(rng: Any, frame: Floats, delta: float, steps: int) -> None:
 
 @functools.partial(entry_point, nogil=True)
 def run(
-    state: lvq.State, frame: Floats, settings: Floats, delta: float, q_hat: float, stops: Integers
+    state: State, frame: Floats, settings: Floats, delta: float, q_hat: float, stops: Integers
 ) -> Floats:
     """One Monte Carlo run: the seven order parameters after each of `stops` examples."""
     x, order = np.empty(frame.shape[1]), np.empty((7, len(stops)))
     plus, minus = state.prototypes[0, 0], state.prototypes[1, 0]
-    lvq.start_at_random(state.rng, plus, len(x), q_hat)
-    lvq.start_at_random(state.rng, minus, len(x), q_hat)
+    start_at_random(state.rng, plus, len(x), q_hat)
+    start_at_random(state.rng, minus, len(x), q_hat)
     for n in range(len(stops)):
         for i in range(stops[n - 1] if n else 0, stops[n]):
-            lvq.step(state, x, draw(state.rng, frame, settings[i], x), 1.0, 0.0)
+            step(state, x, x, draw(state.rng, frame, settings[i], x), 1.0, 0.0)
             if delta:
                 diffuse(state.rng, frame, delta)
         order[0, n], order[1, n] = dot(plus, frame[0]), dot(plus, frame[1])

@@ -21,11 +21,18 @@ from .timekeeping import time_to_learn, time_to_predict
 
 # What happens to a row. To observe one is to meet it with no label.
 PREDICT, LEARN, OBSERVE = range(3)
+UNDECIDED = -1
 
 
 @kernel
 def ignore(state: Any, work: Any, row: Floats, t: float) -> None:
     """The `observe` of a family that has no use for rows with no label."""
+
+
+@kernel
+def leave_undecided(state: Any, work: Any) -> int:
+    """The `decide` of a family whose likeliest class wins."""
+    return UNDECIDED
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -37,6 +44,8 @@ class Family:
     predict: Callable[..., None]  # (state, work, row, t) fills work.probabilities
     learn: Callable[..., None]  # (state, work, row, t, label, weight)
     observe: Callable[..., None] = ignore  # (state, work, row, t)
+    # (state, work), after `predict`, gives the class that wins
+    decide: Callable[..., int] = dataclasses.field(default=leave_undecided, kw_only=True)
 
 
 @kernel
@@ -58,6 +67,7 @@ def _unpack(state: Any, work: Any, packed: bytes) -> Floats:
 
 def _define(family: Family) -> tuple[Callable[..., Any], ...]:
     predict, learn, observe = family.predict, family.learn, family.observe
+    decide = family.decide
 
     def learn_row(state: Any, work: Any, packed: bytes, t: float, label: int, w: float) -> bool:
         """Tell whether the state had the capacity for one more row. If not, nothing has changed."""
@@ -68,13 +78,19 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
         count_uses(state.index, state.index.columns, row, keeper.n_rows)
         return True
 
-    def predict_row(state: Any, work: Any, packed: bytes, t: float, output: Any) -> None:
-        """Leave the probabilities in `output`, in the sorted order of their classes."""
+    def predict_row(state: Any, work: Any, packed: bytes, t: float, output: Any) -> int:
+        """Leave the probabilities in `output`, in the sorted order of their classes.
+
+        Return the winner's place in that order, or UNDECIDED.
+        """
         row, out = _unpack(state, work, packed), view((len(output),), np.float64, output)
-        if len(out):
-            predict(state, work, row, time_to_predict(state.timekeeper[0], t))
+        if not len(out):
+            return UNDECIDED
+        predict(state, work, row, time_to_predict(state.timekeeper[0], t))
         for k in range(len(out)):
             out[state.index.rank[k]] = work.probabilities[k]
+        winner = decide(state, work)
+        return UNDECIDED if winner == UNDECIDED else state.index.rank[winner]
 
     def observe_row(state: Any, work: Any, packed: bytes, t: float) -> None:
         row = _unpack(state, work, packed)
@@ -92,6 +108,7 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
         rows: Integers,
         rank: Integers,
         out: Any,
+        decisions: Integers,
         row: Floats,
         slot_of: Floats,
         arrivals: Integers,
@@ -127,6 +144,9 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
                 predict(state, work, row, time_to_predict(keeper, times[i]))
                 for k in range(n_classes):
                     out[rows[event] * len(rank) + rank[k]] = work.probabilities[k]
+                winner = decide(state, work)
+                if winner != UNDECIDED:
+                    decisions[i] = rank[winner]
         return len(kinds), n_arrivals, NO_COLUMN
 
     return learn_row, predict_row, observe_row, replay

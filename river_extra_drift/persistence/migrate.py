@@ -14,7 +14,8 @@ from .._core.self_tuning import SelfTuningClassifier
 from .._kernels.adaptive.clock import PACE_ROWS
 from .._kernels.adaptive.horizons import count_bands
 from .._kernels.arrays import Block
-from .._kernels.lvq import FAR
+from .._kernels.lvq.one_hot import MOST_VALUE
+from .._kernels.lvq.state import FAR
 from ..lvq import LVQ1
 from ..wrappers import Frozen, PerKey
 from .arrays import load_array
@@ -61,6 +62,8 @@ def read_state(model: Any, saved: dict[str, Any]) -> dict[str, Any]:
     schema = Schema(model.time, model.categorical or (), getattr(model, "cuts", None))
     schema.fill(from_plain(saved["labels"]), from_plain(saved["cells"]))
     blocks = model.saved_blocks(schema.sizes._replace(rows=state["rows"]), bool(schema.tables))
+    if "one_hot.vectors" in blocks:
+        old |= _one_hot(old, schema)
     parts = {name: _fitted(old.pop(name), block) for name, block in blocks.items() if name in old}
     return state | {"parts": parts}
 
@@ -91,6 +94,50 @@ def _fitted(old: Any, block: Any) -> Any:
         common = tuple(map(slice, map(min, target.shape, values.shape)))
         target[common] = values[common]
     return NamedArray.of(new, *block.axes)
+
+
+def _one_hot(old: Arrays, schema: Schema) -> Arrays:
+    """LVQ1's arrays had a coordinate for each slot, and categories had no state of their own."""
+    columns, (n_classes, n_columns, n_slots, _) = np.array(schema.slot_columns), schema.sizes
+    is_discrete = np.array([name in schema.tables for name in schema.columns])
+    is_category, first_slots = is_discrete[columns], np.unique(columns, return_index=True)[1]
+
+    def by_column(combine: np.ufunc, values: np.ndarray) -> np.ndarray:
+        found = np.zeros((n_columns, *values.T.shape[1:]))
+        combine.at(found, columns, values.T)
+        return found.T
+
+    prototypes = np.where(is_category, old["prototypes"][:n_classes, :, :n_slots], 0.0)
+    is_unknown, values = (
+        np.isnan(prototypes),
+        np.nan_to_num(prototypes).clip(-MOST_VALUE, MOST_VALUE),
+    )
+    centre, hits, counts = (
+        np.where(is_category, old[name][:n_slots], 0.0) for name in ("centre", "sums", "counts")
+    )
+    births, rows = is_category * np.arange(1, n_slots + 1), by_column(np.maximum, counts)
+    rows_before = rows[columns] - counts
+    is_recent = (centre > 0) | (hits > 0) | (rows_before > 0)
+    blanks = {"prototypes": np.nan, "centre": np.nan, "sums": 0.0, "counts": 0.0}
+    dense = {
+        n: np.where(is_discrete, blank, old[n][..., first_slots]) for n, blank in blanks.items()
+    }
+    return dense | {
+        "one_hot.header": {"n_births": [n_slots], "n_recent": [is_recent.sum()]},
+        "one_hot.coordinates": {"value": values},
+        "one_hot.vectors": {
+            "square": by_column(np.add, values**2),
+            "dot": by_column(np.add, values * centre),
+            "unknown_square": by_column(np.add, is_unknown * centre**2),
+            "unknown_until": by_column(np.maximum, is_unknown * births),
+        },
+        "one_hot.categories": {
+            **{"centre": centre, "hits": hits, "rows_before": rows_before},
+            **{"birth": births, "is_recent": is_recent},
+        },
+        "one_hot.features": {"square": by_column(np.add, centre**2), "hits": rows},
+        "one_hot.recent": np.flatnonzero(is_recent),
+    }
 
 
 def _self_tuning(old: Arrays, own_votes: list[str]) -> tuple[list[str], Arrays]:

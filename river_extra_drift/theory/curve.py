@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from .._core.arguments import check_choice, check_number
-from .._kernels.lvq import RULES
+from .._kernels.lvq.state import RULES
 
 ERRORS = ("error_plus", "error_minus", "error_reference", "error_tracking")
 ORDER_PARAMETERS = ("R_pp", "R_pm", "R_mp", "R_mm", "Q_pp", "Q_pm", "Q_mm")

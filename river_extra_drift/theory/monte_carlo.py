@@ -10,8 +10,8 @@ import numpy as np
 from .._core import storage
 from .._core.arguments import check_count, check_number, check_seed
 from .._kernels import clusters as sampler
-from .._kernels import lvq
 from .._kernels.common import Sizes
+from .._kernels.lvq import state as lvq
 from ..limits import MAX_FEATURES
 from ..schedules import Schedule
 from .clusters import Clusters, Variance, check_diffusion
