@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import limits
-from .._kernels.entries import UNDECIDED, ignore, leave_undecided
+from .._kernels.entries import UNDECIDED, ignore
 from .._kernels.slots import NO_COLUMN
 from ..limits import LARGEST_VALUE
 from ..report import DriftReport, Trend, judge
@@ -133,7 +133,7 @@ class CompiledClassifier(ArrayModel):
     @property
     def _decides(self) -> bool:
         """Whether the kernels name a winner, which need not be the likeliest class."""
-        return self._family.decide is not leave_undecided
+        return self._family.decides
 
     def _report(
         self, trends: Iterable[Trend], priors: dict[Any, float], memory: dict[Any, float]

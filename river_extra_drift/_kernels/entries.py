@@ -29,23 +29,24 @@ def ignore(state: Any, work: Any, row: Floats, t: float) -> None:
     """The `observe` of a family that has no use for rows with no label."""
 
 
-@kernel
-def leave_undecided(state: Any, work: Any) -> int:
-    """The `decide` of a family whose likeliest class wins."""
-    return UNDECIDED
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class Family:
     """The kernels of one kind of classifier."""
 
     name: str  # it must tell apart all families whose code differs
     workspace: Callable[[Sizes], Any]  # the blueprint of its working memory
-    predict: Callable[..., None]  # (state, work, row, t) fills work.probabilities
+    predict: Callable[..., int | None]  # (state, work, row, t) fills work.probabilities
     learn: Callable[..., None]  # (state, work, row, t, label, weight)
     observe: Callable[..., None] = ignore  # (state, work, row, t)
-    # (state, work), after `predict`, gives the class that wins
-    decide: Callable[..., int] = dataclasses.field(default=leave_undecided, kw_only=True)
+    # Whether `predict` returns the class that wins. If it returns None, the likeliest does.
+    decides: bool = dataclasses.field(default=False, kw_only=True)
+
+
+@kernel
+def _place_of(winner: int | None, rank: Integers) -> int:
+    if winner is None:
+        return UNDECIDED
+    return rank[winner]
 
 
 @kernel
@@ -67,7 +68,6 @@ def _unpack(state: Any, work: Any, packed: bytes) -> Floats:
 
 def _define(family: Family) -> tuple[Callable[..., Any], ...]:
     predict, learn, observe = family.predict, family.learn, family.observe
-    decide = family.decide
 
     def learn_row(state: Any, work: Any, packed: bytes, t: float, label: int, w: float) -> bool:
         """Tell whether the state had the capacity for one more row. If not, nothing has changed."""
@@ -86,11 +86,10 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
         row, out = _unpack(state, work, packed), view((len(output),), np.float64, output)
         if not len(out):
             return UNDECIDED
-        predict(state, work, row, time_to_predict(state.timekeeper[0], t))
+        winner = predict(state, work, row, time_to_predict(state.timekeeper[0], t))
         for k in range(len(out)):
             out[state.index.rank[k]] = work.probabilities[k]
-        winner = decide(state, work)
-        return UNDECIDED if winner == UNDECIDED else state.index.rank[winner]
+        return _place_of(winner, state.index.rank)
 
     def observe_row(state: Any, work: Any, packed: bytes, t: float) -> None:
         row = _unpack(state, work, packed)
@@ -116,10 +115,12 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
     ) -> tuple[int, int, int]:
         """Play each event on its row. Column j is `values[:, sources[j]]`.
 
-        `out` is flat: row i's probabilities start at i times the length of `rank`. Categories come
-        as codes for `slot_of`, and the codes that get a slot here are listed in `arrivals`. Play
-        stops before a row whose category finds its column full. Return the number of events played,
-        the number of arrivals, and that column or NO_COLUMN.
+        `out` is flat: row i's probabilities start at i times the length of `rank`. `decisions`
+        takes the winners' places, and is empty unless the family decides.
+
+        Categories come as codes for `slot_of`, and the codes that get a slot here are listed in
+        `arrivals`. Play stops before a row whose category finds its column full. Return the number
+        of events played, the number of arrivals, and that column or NO_COLUMN.
         """
         index, keeper, n_arrivals = state.index, state.timekeeper[0], 0
         n_classes = index.sizes[CLASSES]
@@ -141,12 +142,11 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
             elif n_classes and kinds[event] == OBSERVE:
                 observe(state, work, row, time_to_predict(keeper, times[i]))
             elif n_classes:
-                predict(state, work, row, time_to_predict(keeper, times[i]))
+                winner = predict(state, work, row, time_to_predict(keeper, times[i]))
                 for k in range(n_classes):
                     out[rows[event] * len(rank) + rank[k]] = work.probabilities[k]
-                winner = decide(state, work)
-                if winner != UNDECIDED:
-                    decisions[i] = rank[winner]
+                if len(decisions):
+                    decisions[i] = _place_of(winner, rank)
         return len(kinds), n_arrivals, NO_COLUMN
 
     return learn_row, predict_row, observe_row, replay

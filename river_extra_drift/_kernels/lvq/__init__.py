@@ -70,33 +70,28 @@ def learn(state: State, work: Work, row: Floats, t: float, label: int, w: float)
 
 
 @inlined
-def predict(state: State, work: Work, row: Floats, t: float) -> None:
-    """Treat each class as a round Gaussian about its nearest prototype, with a prior if rare."""
-    n_classes, distances, scores = state.index.sizes[CLASSES], work.distances, work.probabilities
+def predict(state: State, work: Work, row: Floats, t: float) -> int:
+    """Treat each class as a round Gaussian about its nearest prototype, with a prior if rare.
+
+    Return the nearest prototype's class. Ties go to the first in sorted order.
+    """
+    n_classes, rank, scores = state.index.sizes[CLASSES], state.index.rank, work.probabilities
     point = work.point[: _write_point(state, state.one_hot, row, work.point)]
-    least = second = FAR
+    winner, least, second = 0, FAR, FAR
     for k in range(n_classes):
-        distances[k] = rule.nearest(state, point, row, k)[1]
-        least, second = min(least, distances[k]), min(second, max(least, distances[k]))
+        scores[k] = distance = rule.nearest(state, point, row, k)[1]
+        is_nearer = (distance < least) | ((distance == least) & (rank[k] < rank[winner]))
+        winner = k if is_nearer else winner
+        least, second = min(least, distance), min(second, max(least, distance))
     # Tying the width to the distances keeps their order visible in the probabilities.
     width = min(max(2.0 * rule.scatter_of(state.header[0]), ROUNDING * second), WIDEST * second)
     for k in range(n_classes):
-        scores[k] = (least - distances[k]) / max(width, 1.0 / FAR) - state.classes[k].rarity
+        scores[k] = (least - scores[k]) / max(width, 1.0 / FAR) - state.classes[k].rarity
     softmax(scores)
+    return winner
 
 
-@kernel
-def decide(state: State, work: Work) -> int:
-    """The nearest prototype's class. Ties go to the first in sorted order."""
-    distances, rank, best = work.distances, state.index.rank, 0
-    for k in range(1, len(distances)):
-        is_tied = distances[k] == distances[best]
-        if distances[k] < distances[best] or (is_tied and rank[k] < rank[best]):
-            best = k
-    return best
-
-
-FAMILY = Family("lvq", workspace, predict, learn, decide=decide)
+FAMILY = Family("lvq", workspace, predict, learn, decides=True)
 
 
 @kernel

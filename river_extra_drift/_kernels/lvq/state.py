@@ -71,7 +71,6 @@ class State(NamedTuple):
 class Work(NamedTuple):
     n_slots: int
     probabilities: Floats
-    distances: Floats  # to each class's nearest prototype
     point: Floats
 
 
@@ -107,8 +106,7 @@ def _one_hot_blueprint(capacity: Sizes, n_prototypes: int) -> OneHot:
 
 
 def workspace(sizes: Sizes) -> Work:
-    by_label = block(label=sizes.classes)
-    return Work(sizes.slots, by_label, by_label, block(slot=sizes.slots))
+    return Work(sizes.slots, block(label=sizes.classes), block(slot=sizes.slots))
 
 
 def configure(
