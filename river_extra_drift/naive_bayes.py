@@ -16,11 +16,13 @@ from ._core.replay import Plan, plan_row_by_row
 from ._core.text import UNTAUGHT, format_probabilities, format_table
 from ._kernels import nbcd as kernels
 from ._kernels.common import Index, Sizes
+from ._kernels.nbcd.lines import fit_line, time_moments
+from ._kernels.nbcd.lists import relink
 from ._kernels.nbcd.state import blueprint
 from .limits import LARGEST_VALUE, MAX_CATEGORIES
 from .report import DriftReport, Trend
 
-FORECASTS = ("none", "mean", "both")
+FORECASTS = ("none", "mean", "both", "auto")
 DEFAULT_WINDOW = 100
 MAX_WINDOWS = 10_000
 
@@ -57,6 +59,12 @@ class _Bayes(CompiledClassifier):
         header = self._state.header[0]
         header.laplace, header.threshold = self.laplace, self.threshold
 
+    def _forget_slots(self, slots: np.ndarray) -> None:
+        """Blanking these slots has cut the lists that ran through them."""
+        columns = np.array(self._schema.slot_columns)
+        for j in np.unique(columns[slots]).tolist():
+            relink(self._state.tables, j, np.flatnonzero(columns == j))
+
     def debug_one(self, x: dict[Any, Any], t: Any = None) -> str:
         """A table of what each feature adds to each class's log score.
 
@@ -83,29 +91,37 @@ class _Bayes(CompiledClassifier):
         return self._report(self._trends(), self.predict_proba_one({}), memory)
 
     def _trends(self) -> Iterator[Trend]:
-        state, schema = self._state, self._schema
+        schema = self._schema
         for slot, (name, category) in schema.slot_names().items():
             j = schema.columns[name]
             for label in self._classes:
-                k = schema.labels[label]
-                cell, points = state.cells[k, j], state.history[k, j]
-                line = cell if category is None else state.tables.categories[k, slot]
-                ahead = kernels.numbers.elapsed(cell, state.timekeeper[0].now)
-                level = line.level + line.slope * ahead
-                used = points["weight"] > 0
-                if category is None:
-                    variances = points["sd"][used] ** 2
-                else:
-                    level = min(max(level, 0.0), 1.0)
-                    share = state.tables.history[k, slot][used].mean() if used.any() else 0.0
-                    variances = np.full(used.sum(), share * (1 - share))
-                trend = Trend(name, category, label, level)
-                if used.sum() > 1 and kernels.numbers.has_trend(state.header[0], cell):
-                    error = _slope_error(points[used], variances) + 1e-300
-                    trend = trend._replace(
-                        speed=line.slope, evidence=abs(float(line.slope)) / error
-                    )
-                yield trend
+                line = self._line(j, schema.labels[label], None if category is None else slot)
+                yield Trend(name, category, label, *line)
+
+    def _line(self, j: int, k: int, slot: int | None) -> tuple[float, float, float]:
+        """The level, speed and evidence of a mean or of the share in `slot`, however trusted."""
+        state = self._state
+        cell, points = state.cells[k, j], state.history[k, j]
+        used = points["weight"] > 0
+        if used.sum() < 2 or not kernels.numbers.has_trend(state.header[0], cell):
+            return self._still_level(j, k, slot), math.nan, math.nan
+        values = points["average"] + (0.0 if slot is None else state.tables.history[k, slot])
+        level, slope = fit_line(points, values, time_moments(points))
+        level += slope * kernels.numbers.elapsed(cell, state.timekeeper[0].now)
+        if slot is None:
+            variances = points["sd"][used] ** 2
+        else:
+            level, share = min(max(level, 0.0), 1.0), values[used].mean()
+            variances = np.full(used.sum(), share * (1 - share))
+        return level, slope, abs(float(slope)) / (_slope_error(points[used], variances) + 1e-300)
+
+    def _still_level(self, j: int, k: int, slot: int | None) -> float:
+        state = self._state
+        if slot is None:
+            return state.cells[k, j].level
+        if kernels.shares.has_had(state, j, k):
+            return kernels.shares.latest_share(state, state.tables, j, k, slot)
+        return kernels.shares.pooled_share(state, state.tables, j, slot)
 
 
 def _slope_error(points: np.ndarray, variances: np.ndarray) -> float:
@@ -194,8 +210,6 @@ class NBCD(_Bayes):
 
     Each feature cuts the stream into windows of its own. Lines through the last few windows'
     means, deviations and category shares give the parameters at the time of the row predicted.
-    A short window with a long label delay forecasts worse than `forecast="none"`;
-    `DriftForecastingClassifier` makes that choice for itself.
 
     Parameters
     ----------
@@ -204,8 +218,10 @@ class NBCD(_Bayes):
     first_window
         The rows in the first window, likewise. None is the same as `window`.
     forecast
-        `"none"` predicts with the latest window, `"mean"` forecasts means and shares, and `"both"`
-        forecasts deviations too.
+        `"auto"` follows each line only as far as it has lately helped, and takes a class's longer
+        past where that has predicted better, as for a rare class. The others are the published
+        method: `"none"` predicts with the latest window, `"mean"` forecasts means and shares, and
+        `"both"` forecasts deviations too.
     n_windows
         The number of windows that a line is fitted to. None is all of them.
     reach
@@ -255,7 +271,7 @@ class NBCD(_Bayes):
         self,
         window: int | Mapping[Any, int] = DEFAULT_WINDOW,
         first_window: int | Mapping[Any, int] | None = None,
-        forecast: str = "mean",
+        forecast: str = "auto",
         n_windows: int | None = 3,
         reach: float | None = 3.0,
         auto_window: bool = False,
@@ -343,6 +359,7 @@ class NBCD(_Bayes):
         if state.tables is not None:
             slots = np.flatnonzero(np.array(self._schema.slot_columns) == j)
             state.tables.categories[:, slots] = state.tables.history[:, slots] = 0
+            state.tables.lists[:, j] = 0
         self._configure_features([name])
         self._detectors[j] = self._detectors[j].clone()
 

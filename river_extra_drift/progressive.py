@@ -1,15 +1,18 @@
 """Test-then-train over a whole table in one call."""
 
+import dataclasses
 import datetime as dt
 from typing import Any
 
 import numpy as np
+from river import base
 
-from ._core.batch import Batch, read_times, to_list
-from ._core.classifier import plan
+from ._core.array_model import ArrayModel
+from ._core.batch import Batch, as_objects, read_times
+from ._core.classifier import BatchClassifier, plan
 from ._core.events import PREDICT, Events, with_late_labels
-from ._core.times import AWARE, MICROSECOND, NAIVE
-from ._core.values import is_number, show
+from ._core.times import AWARE, MICROSECOND, NAIVE, NUMBER
+from ._core.values import is_missing, is_number, show
 
 
 def progressive_predictions(
@@ -21,6 +24,7 @@ def progressive_predictions(
     t: Any = None,
     w: Any = None,
     probabilities: bool = False,
+    label_time: Any = None,
 ) -> Any:
     """Predict each row, then learn it once its label is due, as `progressive_val_score` does.
 
@@ -37,16 +41,23 @@ def progressive_predictions(
         The labels. A row with a missing label is predicted and not learnt.
     delay
         How late a label is, in the unit of `moment`: a number, a `timedelta`, one value for each
-        row, or the name of a column of them. As in River, 0 and 1 rows both mean no delay.
+        row, or the name of a column of them, which is then no feature. As in River, 0 and 1 rows
+        both mean no delay. A row with no label needs none.
     moment
         The name of the column that says when a row arrives, or one value for each row. None is the
-        row number. As in River, the model is not told of it: give it `time=` or `t`.
+        row number, but see `label_time`. As in River, the model is not told of it: give it `time=`
+        or `t`.
     t
         Each row's time, for a model with no time column.
     w
         Each row's weight.
     probabilities
         Return a column for each class, and not the likeliest label.
+    label_time
+        In place of `delay`, when each label came: one value for each row, or the name of a column,
+        which is then no feature. With no `moment` it is set against the rows' times: `t`, or else
+        the model's time column, or else the row number from 0. A label that is no later than its
+        row is learnt straight after that row is predicted. A row with no label needs none.
 
     Returns
     -------
@@ -60,11 +71,34 @@ def progressive_predictions(
     >>> print(f"{(predicted == y)[200:].mean():.0%}")
     99%
     """
-    batch = Batch.read(X, y, t, w)
-    predictions = plan(model, batch, progressive_events(batch, delay, moment)).run()
+    if delay is not None and label_time is not None:
+        raise ValueError("give delay or label_time, not both")
+    batch, time = Batch.read(X, y, t, w), _time_column(model)
+    if label_time is None:
+        events = progressive_events(batch, delay, moment)
+    else:
+        events = _label_time_events(batch, label_time, moment, time)
+    # When a label came often gives that label away.
+    schedule = delay if isinstance(delay, str) else label_time
+    roles = model._role_columns() if isinstance(model, BatchClassifier) else [time]
+    if schedule is not None and not np.ndim(schedule) and schedule not in roles:
+        features = {name: column for name, column in batch.columns.items() if name != schedule}
+        batch = dataclasses.replace(batch, columns=features, matrix=None)
+    predictions = plan(model, batch, events).run()
     return (
         predictions.probabilities_like(batch) if probabilities else predictions.labels_like(batch)
     )
+
+
+def _time_column(model: Any) -> Any:
+    """The `time=` of a model, or of one inside its pipelines, wrappers and ensembles."""
+    model = base.estimator.unwrap_estimator(model)
+    if isinstance(model, ArrayModel):
+        return model.time
+    if isinstance(model, base.Wrapper):
+        return _time_column(model._wrapped_model)
+    names = map(_time_column, model if isinstance(model, base.Ensemble) else ())
+    return next((name for name in names if name is not None), None)
 
 
 def _column(batch: Batch, role: str, source: Any) -> np.ndarray:
@@ -82,22 +116,60 @@ def progressive_events(batch: Batch, delay: Any, moment: Any) -> Events:
     moments, kind = np.arange(batch.n_rows, dtype=float), None
     if moment is not None and delay is not None:
         moments, kind = read_times(_column(batch, "moment", moment))
-        if np.isnan(moments).any():
-            raise ValueError(f"row {np.isnan(moments).argmax()} has no moment")
     varies = isinstance(delay, str) or np.ndim(delay) > 0
-    delays = to_list(_column(batch, "delay", delay)) if varies else [0 if delay is None else delay]
-    lengths = np.array([_length(value, kind in (NAIVE, AWARE)) for value in delays], dtype=float)
-    return with_late_labels(moments, moments + lengths, in_turn=not varies)[0]
+    delays = (
+        _column(batch, "delay", delay) if varies else as_objects([0 if delay is None else delay])
+    )
+    due = moments + _lengths(delays, kind in (NAIVE, AWARE))
+    return _in_order(batch, moments, due, "delay", in_turn=not varies)
+
+
+def _label_time_events(batch: Batch, label_time: Any, moment: Any, time: Any) -> Events:
+    due, due_kind = read_times(_column(batch, "label_time", label_time))
+    if moment is not None:
+        moments, kind = read_times(_column(batch, "moment", moment))
+    else:
+        moments, kind = batch.row_times(time)
+        if kind is None:
+            moments, kind = np.arange(batch.n_rows, dtype=float), NUMBER
+    if kind and due_kind and kind != due_kind:
+        raise ValueError(
+            f"label_time is of the kind {due_kind!r}, but the rows' moments are {kind!r}: both must"
+            " be numbers, naive dates or aware ones. Give moment=, t= or the model's time="
+        )
+    return _in_order(batch, moments, due, "label_time", in_turn=False)
+
+
+def _in_order(
+    batch: Batch, moments: np.ndarray, due: np.ndarray, role: str, in_turn: bool
+) -> Events:
+    if np.isnan(moments).any():
+        raise ValueError(f"row {np.isnan(moments).argmax()} has no moment")
+    if (is_unknown := np.isnan(due)).any():
+        if len(batch.label_codes) and (is_wrong := is_unknown & (batch.label_codes >= 0)).any():
+            raise ValueError(f"row {is_wrong.argmax()} has a label but no {role}")
+        due = np.where(is_unknown, moments, due)  # there is no label to wait for
+    return with_late_labels(moments, due, in_turn=in_turn)[0]
+
+
+def _lengths(delays: np.ndarray, moments_are_dates: bool) -> np.ndarray:
+    """Delays in the unit of the moments, with NaN for the missing ones."""
+    if delays.dtype.kind in ("m" if moments_are_dates else "fiu"):
+        lengths = delays / (np.timedelta64(1, "us") if moments_are_dates else 1.0)
+        if not (lengths < 0).any():
+            return lengths
+    return np.array([_length(delay, moments_are_dates) for delay in delays], dtype=float)
 
 
 def _length(delay: Any, moments_are_dates: bool) -> float:
     if moments_are_dates and isinstance(delay, (dt.timedelta, np.timedelta64)):
-        length = delay / (
-            MICROSECOND if isinstance(delay, dt.timedelta) else np.timedelta64(1, "us")
-        )
+        unit = MICROSECOND if isinstance(delay, dt.timedelta) else np.timedelta64(1, "us")
+        length = delay / unit
+    elif is_number(delay) and not moments_are_dates:
+        length = float(delay)
     else:
-        length = float(delay) if is_number(delay) and not moments_are_dates else np.nan
-    if not length >= 0:
+        length = np.nan if is_missing(delay) else None
+    if length is None or length < 0:
         expected = "a timedelta, as the moments are dates" if moments_are_dates else "a number"
         raise ValueError(f"delay must be {expected}, and not negative, but is {show(delay)}")
     return length

@@ -60,18 +60,20 @@ def test_a_value_on_a_cut_goes_to_the_lower_bin():
 
 @pytest.mark.parametrize("n_windows", [4, None])
 def test_cells_are_forecast_from_all_their_windows(n_windows):
-    model = teach_shares(NBCD(window=20, n_windows=n_windows), [0.2, 0.8, 0.4, 0.6])
+    model = teach_shares(
+        NBCD(window=20, forecast="mean", n_windows=n_windows), [0.2, 0.8, 0.4, 0.6]
+    )
     assert odds(model, {"c": "u"}, t=4) == pytest.approx(0.7 / 0.5)
 
 
 def test_forecast_cells_stay_a_distribution():
-    model = teach_shares(NBCD(window=20), [0.8, 0.2])
+    model = teach_shares(NBCD(window=20, forecast="mean"), [0.8, 0.2])
     assert odds(model, {"c": "v"}, t=2) == pytest.approx(1 / 0.5)
     assert odds(model, {"c": "u"}, t=2) == pytest.approx(0.001 / 0.5)
 
 
 def test_a_new_category_smooths_the_closed_windows_anew():
-    model = teach_shares(NBCD(window=20, laplace=1.0), [0.2, 0.4])
+    model = teach_shares(NBCD(window=20, forecast="mean", laplace=1.0), [0.2, 0.4])
     model.learn_one({"c": "new"}, "A", t=2)
     assert odds(model, {"c": "u"}, t=2) == pytest.approx((7 / 13) / (6 / 13))
     assert level(model, "c", "A", "new").level == pytest.approx(1 / 13)
@@ -123,7 +125,7 @@ def test_a_negative_forecast_deviation_falls_back_on_the_latest():
         for y, m in (("A", 0), ("B", 4))
         for sign in (-1, 1)
     ]
-    both, mean = NBCD(window=4, forecast="both"), NBCD(window=4)
+    both, mean = NBCD(window=4, forecast="both"), NBCD(window=4, forecast="mean")
     for t, y, a in rows:
         both.learn_one({"a": a}, y, t=t)
         mean.learn_one({"a": a}, y, t=t)
@@ -136,7 +138,7 @@ def test_the_nearer_class_wins_where_densities_underflow():
 
 
 def test_reach_clips_the_forecast():
-    model = NBCD(window=10, reach=2)
+    model = NBCD(window=10, forecast="mean", reach=2)
     for t in range(30):
         model.learn_one({"a": t + 3.0 * (t % 2) + t % 3}, "AB"[t % 2], t=t)
     assert (
@@ -158,7 +160,9 @@ def test_without_a_time_it_is_the_row_number():
 
 
 def test_an_absent_class_keeps_its_parameters_and_half_a_row():
-    model = teach(NBCD(window=4, n_windows=2), [(0, "A"), (1, "A"), (10, "B"), (11, "B")])
+    model = teach(
+        NBCD(window=4, forecast="mean", n_windows=2), [(0, "A"), (1, "A"), (10, "B"), (11, "B")]
+    )
     teach(model, [(0, "A"), (1, "A")] * 6)
     assert odds(model, {}) == pytest.approx(4 / 0.5)
     assert model.predict_one({"a": 10.5}) == "B"

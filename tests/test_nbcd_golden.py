@@ -61,7 +61,7 @@ def test_posteriors(name, column):
         ("cumulative", NaiveBayes(), 1, 99),
         ("cumulative_block", NaiveBayes(), 15, 112),
         ("window", NBCD(window=15, forecast="none"), 1, 7),
-        ("nbcd", NBCD(window=15, n_windows=2), 1, 5),
+        ("nbcd", NBCD(window=15, forecast="mean", n_windows=2), 1, 5),
     ],
 )
 def test_published_error_counts(column, model, block, errors):
@@ -69,7 +69,10 @@ def test_published_error_counts(column, model, block, errors):
 
 
 def test_unix_time_keeps_the_trend():
-    assert count_errors(NBCD(window=15, n_windows=2), "vignette", "nbcd", shift=1.7e9) == 5
+    assert (
+        count_errors(NBCD(window=15, forecast="mean", n_windows=2), "vignette", "nbcd", shift=1.7e9)
+        == 5
+    )
 
 
 def test_discrete_baselines():

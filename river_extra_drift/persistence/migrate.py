@@ -16,6 +16,10 @@ from .._kernels.adaptive.horizons import count_bands
 from .._kernels.arrays import Block
 from .._kernels.lvq.one_hot import MOST_VALUE
 from .._kernels.lvq.state import FAR
+from .._kernels.nbcd.lines import follow_line, time_moments
+from .._kernels.nbcd.lists import relink
+from .._kernels.nbcd.shares import EMPTY_SHARE
+from .._kernels.nbcd.state import Tables
 from ..lvq import LVQ1
 from ..wrappers import Frozen, PerKey
 from .arrays import load_array
@@ -64,6 +68,8 @@ def read_state(model: Any, saved: dict[str, Any]) -> dict[str, Any]:
     blocks = model.saved_blocks(schema.sizes._replace(rows=state["rows"]), bool(schema.tables))
     if "one_hot.vectors" in blocks:
         old |= _one_hot(old, schema)
+    if "tables.categories" in old:
+        old |= _bayes_tables(old, blocks, schema, model)
     parts = {name: _fitted(old.pop(name), block) for name, block in blocks.items() if name in old}
     return state | {"parts": parts}
 
@@ -138,6 +144,36 @@ def _one_hot(old: Arrays, schema: Schema) -> Arrays:
         "one_hot.features": {"square": by_column(np.add, centre**2), "hits": rows},
         "one_hot.recent": np.flatnonzero(is_recent),
     }
+def _bayes_tables(old: Arrays, blocks: dict[str, Any], schema: Schema, model: Any) -> Arrays:
+    """Each share held its smoothing, which is now kept once for a feature. There were no lists."""
+    cells, shares = old["cells"].copy(), old["tables.history"]
+    points = old["history"].copy().view(np.recarray)
+    tables = Tables(*(storage.allocate(blocks[f"tables.{name}"]) for name in Tables._fields))
+    follows_lines = getattr(model, "forecast", "none") != "none"
+    for j in (schema.columns[name] for name in schema.tables):
+        slots = np.flatnonzero(np.array(schema.slot_columns) == j)
+        for k in range(len(schema.labels)):
+            cell, own_points, categories = cells[k, j], points[k, j], old["tables.categories"][k]
+            tables.categories["count"][k, slots] = categories["count"][slots]
+            if not cell["has_history"]:
+                continue
+            used = own_points["weight"] > 0
+            totals = own_points["count"] + model.laplace * old["features"]["n_categories"][j]
+            own_points["average"][used] = model.laplace / totals[used]
+            own = np.where(used, shares[k, slots] - own_points["average"], 0.0)
+            is_own = abs(own) > EMPTY_SHARE * own_points["average"]
+            tables.history[k, slots] = np.where(is_own, own, 0.0)
+            has_trend = follows_lines and cell["closed_count"] > 0
+            moments = time_moments(own_points)
+            line = follow_line(own_points, own_points["average"], moments, float(has_trend))
+            cell["level"], cell["slope"] = line
+            listed = slots[is_own.any(axis=1)]
+            for field in ("level", "slope"):
+                tables.categories[field][k, listed] = categories[field][listed] - cell[field]
+            tables.lists["n_lines"][k, j] = has_trend
+        relink(tables, j, slots)
+    parts = {f"tables.{name}": part for name, part in tables._asdict().items()}
+    return parts | {"cells": cells, "history": points}
 
 
 def _self_tuning(old: Arrays, own_votes: list[str]) -> tuple[list[str], Arrays]:

@@ -10,7 +10,7 @@ from ..entries import Family
 from ..jit import entry_point, inlined, kernel, view
 from ..timekeeping import time_to_learn, time_to_predict
 from ..vectors import softmax
-from . import numbers, tables, windows
+from . import auto, numbers, shares, tables, windows
 from .numbers import ALL_CLASSES
 from .state import State, Work, workspace
 
@@ -30,7 +30,7 @@ def _refresh(state: State, j: int, changed: int) -> None:
     for k in range(state.index.sizes[CLASSES]):
         if changed == ALL_CLASSES or changed == k:
             cell = state.cells[k, j]
-            count = cell.closed_count if state.features[j].has_closed else cell.count
+            count = auto.prior_count(cell) if state.features[j].has_closed else cell.count
             cell.log_count = math.log(count if count > 0.0 else 0.5)
 
 
@@ -102,7 +102,7 @@ def _log_likelihood(state: State, j: int, k: int, value: float, t: float) -> flo
     if not is_present(value):
         return 0.0
     if count_categories(state.index.columns, j):
-        return math.log(tables.likelihood(state, state.tables, j, k, value, t))
+        return math.log(shares.likelihood(state, state.tables, j, k, value, t))
     return numbers.log_density(state.header[0], state.cells[k, j], value, t)
 
 
@@ -111,8 +111,10 @@ def predict(state: State, work: Work, row: Floats, t: float) -> None:
     for k in range(state.index.sizes[CLASSES]):
         score = _log_prior(state, k)
         for j in range(state.index.sizes[COLUMNS]):
-            score += _log_likelihood(state, j, k, row[j], t)
+            if is_present(row[j]) and not count_categories(state.index.columns, j):
+                score += numbers.log_density(state.header[0], state.cells[k, j], row[j], t)
         work.probabilities[k] = score
+    shares.add_log_likelihoods(state, state.tables, row, t, work.probabilities)
     softmax(work.probabilities)
 
 
@@ -145,7 +147,9 @@ def surprises(state: State, packed: bytes, t: float, label: int) -> Floats:
             and numbers.summary(cell, state.history[label, j, 0])[0] >= LEAST_WATCHED_ROWS
         ):
             if count_categories(state.index.columns, j):
-                share = tables.likelihood(state, state.tables, j, label, row[j], t)
+                share = shares.likelihood(state, state.tables, j, label, row[j], t)
+                if state.features[j].n_categories < count_categories(state.index.columns, j):
+                    share = state.header[0].threshold  # this very row brings the category
                 distances[j] = math.sqrt(max(1.0 - share, 0.0) / share)
             else:
                 distance = numbers.standardise(state.header[0], cell, row[j], t)[0]

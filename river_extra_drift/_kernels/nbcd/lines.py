@@ -37,6 +37,17 @@ def fit_line(
     return values[0] + rise / total - slope * centre, slope
 
 
+@kernel
+def follow_line(
+    points: Records, values: Floats, moments: tuple[float, float, float], trust: float
+) -> tuple[float, float]:
+    """The level and slope that lie this share of the way from the newest value to the line."""
+    if trust == 0.0:
+        return values[0], 0.0
+    level, slope = fit_line(points, values, moments)
+    return level + (1.0 - trust) * (values[0] - level), trust * slope
+
+
 # Two points, one deviation either side of the mean time and lying on the line, give the same
 # fit to all later points as the history that they replace. So "all windows" takes flat memory.
 

@@ -5,7 +5,8 @@ import math
 from ..arrays import Record
 from ..common import CLASSES
 from ..jit import kernel
-from .lines import fit_line, time_moments
+from . import auto
+from .lines import fit_line, follow_line, time_moments
 from .state import FORECAST_BOTH, NO_FORECAST, State
 
 ALL_CLASSES = -1
@@ -16,9 +17,14 @@ LARGEST_SQUARE = 1e300  # so that the features' terms can still be added
 
 
 @kernel
-def deviation(count: float, squares: float) -> float:
+def _variance(count: float, squares: float) -> float:
     # Below a weight of 2, "count - 1" would blow up the spread of lightly weighted rows.
-    return math.sqrt(squares / max(count - 1.0, count / 2.0)) if count > 0.0 else 0.0
+    return squares / max(count - 1.0, count / 2.0) if count > 0.0 else 0.0
+
+
+@kernel
+def deviation(count: float, squares: float) -> float:
+    return math.sqrt(_variance(count, squares))
 
 
 @kernel
@@ -53,10 +59,14 @@ def refresh(state: State, j: int, changed: int) -> None:
             total += count
     pooled_sd = deviation(total, squares)
     varies = _is_spread(pooled_sd, pooled_mean)
+    state.features[j].spread = pooled_sd if varies else 0.0
 
     for k in range(n_classes):
         cell, points = state.cells[k, j], state.history[k, j]
         count, average, sd = summary(cell, points[0])
+        is_lasting = auto.prefers_lasting(cell)
+        if is_lasting:
+            average, sd = cell.lasting_average, deviation(cell.lasting_count, cell.lasting_squares)
         is_own = varies and _is_spread(sd, average)
         if is_own and changed != ALL_CLASSES and changed != k and cell.inverse_sd > 0.0:
             continue
@@ -67,9 +77,11 @@ def refresh(state: State, j: int, changed: int) -> None:
         cell.level, cell.slope, cell.sd_level, cell.sd_slope = average, 0.0, sd, 0.0
         cell.inverse_sd = 1.0 / sd if varies else 0.0
         cell.log_sd = math.log(sd) if varies else 0.0
-        if has_trend(header, cell):
+        if has_trend(header, cell) and not is_lasting:
             moments = time_moments(points)
-            cell.level, cell.slope = fit_line(points, points["average"], moments)
+            cell.level, cell.slope = follow_line(
+                points, points["average"], moments, auto.trust(cell)
+            )
             if header.forecast == FORECAST_BOTH and is_own:
                 cell.sd_level, cell.sd_slope = fit_line(points, points["sd"], moments)
 
@@ -111,3 +123,41 @@ def add_value(cell: Record, value: float, t: float, w: float) -> None:
     cell.squares += gap * gap * cell.count * share
     cell.average += gap * share
     cell.count += w
+
+
+@kernel
+def _misfit(cell: Record, average: float, variance: float, spread: float) -> tuple[float, float]:
+    """The open window's mean squared distance from a normal in deviations, and its variance."""
+    if not variance > (LEAST_SPREAD * average) ** 2:
+        variance = (BORROWED_SPREAD * spread) ** 2
+    squares = cell.squares + cell.count * (cell.average - average) ** 2
+    return squares / (cell.count * variance), variance
+
+
+@kernel
+def judge_forecast(state: State, j: int, k: int, t: float) -> None:
+    """Hold class k's line and lasting summary against its open window, whose time is `t`."""
+    cell, points, spread = state.cells[k, j], state.history[k, j], state.features[j].spread
+    newest = points[0]
+    level, slope = fit_line(points, points["average"], time_moments(points))
+    forecast = level + slope * elapsed(cell, t) - newest.average
+    real = cell.average - newest.average
+    if spread > 0.0:
+        followed = newest.average + auto.trust(cell) * forecast
+        recent_misfit, recent_variance = _misfit(cell, followed, newest.sd**2, spread)
+        variance = _variance(cell.lasting_count, cell.lasting_squares)
+        misfit, variance = _misfit(cell, cell.lasting_average, variance, spread)
+        ratio = max(recent_variance / variance, 1.0 / LARGEST_SQUARE)
+        auto.judge_lasting(cell, 0.5 * (recent_misfit - misfit + math.log(ratio)))
+        forecast, real = forecast / spread, real / spread
+        auto.judge_line(cell, forecast * real, forecast * forecast, real * real)
+
+
+@kernel
+def add_to_lasting(cell: Record, kept: float) -> None:
+    """Merge the open window's mean and squares with the share `kept` of the lasting summary."""
+    share = cell.count / (cell.lasting_count + cell.count)
+    gap = cell.average - cell.lasting_average
+    between = gap * gap * cell.lasting_count * share
+    cell.lasting_squares = min(kept * cell.lasting_squares + cell.squares + between, LARGEST_SQUARE)
+    cell.lasting_average = cell.average - gap * (1.0 - share)

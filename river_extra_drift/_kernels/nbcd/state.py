@@ -6,7 +6,7 @@ from .. import timekeeping
 from ..arrays import Floats, Records, block, record
 from ..common import Index, Sizes
 
-NO_FORECAST, FORECAST_MEAN, FORECAST_BOTH = range(3)
+NO_FORECAST, FORECAST_MEAN, FORECAST_BOTH, FORECAST_AUTO = range(4)
 
 SETTINGS = (
     *("forecast", "keep_all", "reach", "laplace", "threshold"),
@@ -18,6 +18,7 @@ CLASS = record("share log_prior")
 FEATURE = record(
     "filled target"  # the open window's weight, and the weight at which it closes
     " window has_closed last_seen votes n_categories"
+    " spread"  # the deviation over all classes, or 0 if it does not vary
 )
 # One feature of one class.
 CELL = record(
@@ -25,16 +26,27 @@ CELL = record(
     " sd_level sd_slope log_count"
     " count average squares first last"  # the open window
     " has_history closed_count earliest latest"
+    # What `auto` keeps. It stays blank in the published settings.
+    " lasting_lead real_change forecast_change"
+    " lasting_count lasting_windows lasting_average lasting_squares"
 )
 # One closed window. An unused point has weight 0.
 POINT = record("time weight count average sd")
 # One category of one class.
-CATEGORY = record("count level slope")
+CATEGORY = record(
+    "level slope count is_listed"
+    " n_alike"  # the categories that its line stands for
+    " lasting",  # its count in the lasting summary, over the `lasting_scale`
+    "next_listed next_line",
+)
+# One discrete feature of one class. With no lines listed, its shares do not move.
+LISTS = record("lasting_scale", "first_listed n_listed first_line n_lines")
 
 
 class Tables(NamedTuple):
     categories: Records
-    history: Floats  # smoothed shares, newest first
+    history: Floats  # each category's own part of its share, newest first
+    lists: Records
 
 
 class State(NamedTuple):
@@ -56,7 +68,14 @@ class Work(NamedTuple):
 def blueprint(index: Index, capacity: Sizes, depth: int, has_windows: bool) -> State:
     by_slot = {"label": capacity.classes, "slot": capacity.slots}
     by_column = {"label": capacity.classes, "column": capacity.columns}
-    tables = Tables(block(CATEGORY, **by_slot), block(**by_slot, point=depth))
+    links = dict.fromkeys(("next_listed", "next_line"), capacity.slots)
+    heads = dict.fromkeys(("first_listed", "first_line"), capacity.slots)
+    lengths = dict.fromkeys(("n_listed", "n_lines"), capacity.slots + 1)
+    tables = Tables(
+        categories=block(CATEGORY, **by_slot, bounds=links),
+        history=block(**by_slot, point=depth),
+        lists=block(LISTS, **by_column, bounds=heads | lengths),
+    )
     settings = ("window",) if has_windows else ("window", "target")
     return State(
         index,
