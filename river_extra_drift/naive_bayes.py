@@ -94,6 +94,8 @@ class _Bayes(CompiledClassifier):
         schema = self._schema
         for slot, (name, category) in schema.slot_names().items():
             j = schema.columns[name]
+            if category is None and name in schema.tables:  # a freed slot
+                continue
             for label in self._classes:
                 line = self._line(j, schema.labels[label], None if category is None else slot)
                 yield Trend(name, category, label, *line)

@@ -163,13 +163,14 @@ def _lengths(delays: np.ndarray, moments_are_dates: bool) -> np.ndarray:
 
 def _length(delay: Any, moments_are_dates: bool) -> float:
     if moments_are_dates and isinstance(delay, (dt.timedelta, np.timedelta64)):
-        unit = MICROSECOND if isinstance(delay, dt.timedelta) else np.timedelta64(1, "us")
-        length = delay / unit
-    elif is_number(delay) and not moments_are_dates:
-        length = float(delay)
+        length = delay / (
+            MICROSECOND if isinstance(delay, dt.timedelta) else np.timedelta64(1, "us")
+        )
     else:
-        length = np.nan if is_missing(delay) else None
-    if length is None or length < 0:
-        expected = "a timedelta, as the moments are dates" if moments_are_dates else "a number"
-        raise ValueError(f"delay must be {expected}, and not negative, but is {show(delay)}")
-    return length
+        length = float(delay) if is_number(delay) and not moments_are_dates else np.nan
+    if length >= 0:
+        return length
+    if is_missing(delay) or (isinstance(delay, np.timedelta64) and np.isnat(delay)):
+        return np.nan
+    expected = "a timedelta, as the moments are dates" if moments_are_dates else "a number"
+    raise ValueError(f"delay must be {expected}, and not negative, but is {show(delay)}")
