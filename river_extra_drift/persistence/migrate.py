@@ -144,6 +144,8 @@ def _one_hot(old: Arrays, schema: Schema) -> Arrays:
         "one_hot.features": {"square": by_column(np.add, centre**2), "hits": rows},
         "one_hot.recent": np.flatnonzero(is_recent),
     }
+
+
 def _bayes_tables(old: Arrays, blocks: dict[str, Any], schema: Schema, model: Any) -> Arrays:
     """Each share held its smoothing, which is now kept once for a feature. There were no lists."""
     cells, shares = old["cells"].copy(), old["tables.history"]
