@@ -1,5 +1,6 @@
 """The row methods beside River's: python benchmarks/rows.py [FOLDER OF STREAMS]"""
 
+import collections
 import datetime as dt
 import functools
 import random
@@ -133,6 +134,26 @@ def by_interface() -> None:
     )
 
 
+def by_content() -> None:
+    """Text beside River's text model, and many categories beside few."""
+    rng, lines = np.random.default_rng(0), []
+    words = np.minimum(rng.zipf(1.2, (10_000, 20)), 50_000)
+    text = [(dict(collections.Counter(map(str, own))), int(own.sum() % 2)) for own in words]
+
+    def shops(n_shops: int) -> Rows:
+        names = rng.integers(n_shops, size=50_000)
+        rows = zip(gaussian_rows(10, 2, len(names)), names, strict=True)
+        return [(x | {"shop": f"shop {name}"}, y) for (x, y), name in rows]
+
+    few, many, bayes = shops(5), shops(5000), row_time(naive_bayes.MultinomialNB, text)
+    for kind in OURS:
+        speed = times(bayes / row_time(kind, text)) if kind in OURS[:3] else ""
+        lines.append([kind.__name__, speed, times(row_time(kind, many) / row_time(kind, few))])
+    print_table(
+        ["Model", "Text, to MultinomialNB", "Cost of 5,000 categories, to that of 5"], lines
+    )
+
+
 def on_streams(folder: str) -> None:
     ratios = {}
     for name, (X, y) in read_streams(folder).items():
@@ -149,6 +170,7 @@ def on_streams(folder: str) -> None:
 if __name__ == "__main__":
     by_size()
     by_kind()
+    by_content()
     by_interface()
     if len(sys.argv) > 1:
         on_streams(sys.argv[1])

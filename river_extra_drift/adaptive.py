@@ -2,19 +2,33 @@
 
 from ._core.self_tuning import SelfTuningClassifier
 from ._kernels.adaptive.engine import Engine
-from ._kernels.adaptive.experts import categories, ferns, gaussians, linear, priors, prototypes
+from ._kernels.adaptive.experts import (
+    additive,
+    categories,
+    cycles,
+    gaussians,
+    keys,
+    last_label,
+    linear,
+    priors,
+    prototypes,
+    trees,
+)
 
+EVERY_MODEL = (priors.EXPERT, keys.EXPERT)
 BAYES = (gaussians.EXPERT, categories.EXPERT)
 LVQ = (prototypes.RECENT, prototypes.LASTING)
-BOUNDARIES = (linear.EXPERT, ferns.EXPERT)
+BOUNDARIES = (linear.EXPERT, additive.EXPERT, trees.EXPERT)
+RHYTHMS = (cycles.EXPERT, last_label.EXPERT)
 
 
 class DriftForecastingClassifier(SelfTuningClassifier):
     """The classifier to pick under drift, most of all when labels come late. It needs no tuning.
 
-    It pools the experts of `AdaptiveNBCD` and `AdaptiveLVQ`, and two that learn the boundary
-    directly. Each is weighted by how well it has lately done at this row's horizon: its time less
-    the latest time learnt. Features need no scaling or encoding.
+    It pools the experts of `AdaptiveNBCD` and `AdaptiveLVQ` with boosted trees, an additive model,
+    softmax regressions and forecasts of cycles. Each is weighted by how well it has lately done at
+    this row's horizon: its time less the latest time learnt. Features need no scaling or encoding,
+    and rows may be sparse, as a text's words are.
 
     Parameters
     ----------
@@ -37,8 +51,13 @@ class DriftForecastingClassifier(SelfTuningClassifier):
     True
     """
 
-    # Several experts say much the same, so each starts with less than a full say.
-    _engine = Engine([priors.EXPERT, *BAYES, *LVQ, *BOUNDARIES], say=0.3)
+    # The additive model and the trees are the safest, so the others start with little say.
+    _engine = Engine(
+        [*EVERY_MODEL, *BAYES, *LVQ, *BOUNDARIES, *RHYTHMS],
+        say=0.04,
+        says={gaussians.EXPERT: 0.3, cycles.EXPERT: 1.5},
+        is_steady=True,
+    )
 
 
 class AdaptiveNBCD(SelfTuningClassifier):
@@ -67,7 +86,7 @@ class AdaptiveNBCD(SelfTuningClassifier):
     ('high', 'low')
     """
 
-    _engine = Engine([priors.EXPERT, *BAYES], say=1.0)
+    _engine = Engine([*EVERY_MODEL, *BAYES], say=1.0)
 
 
 class AdaptiveLVQ(SelfTuningClassifier):
@@ -96,4 +115,4 @@ class AdaptiveLVQ(SelfTuningClassifier):
     ['outer', 'inner', 'outer']
     """
 
-    _engine = Engine([priors.EXPERT, *LVQ], say=1.0)
+    _engine = Engine([*EVERY_MODEL, *LVQ], say=1.0)

@@ -125,7 +125,11 @@ def progressive_events(batch: Batch, delay: Any, moment: Any) -> Events:
 
 
 def _label_time_events(batch: Batch, label_time: Any, moment: Any, time: Any) -> Events:
-    due, due_kind = read_times(_column(batch, "label_time", label_time))
+    column = _column(batch, "label_time", label_time)
+    try:
+        due, due_kind = read_times(column)
+    except TypeError as error:
+        raise TypeError(f"label_time: {error}. For durations, use delay=") from None
     if moment is not None:
         moments, kind = read_times(_column(batch, "moment", moment))
     else:

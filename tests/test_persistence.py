@@ -296,14 +296,15 @@ INDICES = [
     ("pool.farthest", None),
     ("experts.recent_prototypes.prototypes", "label"),
     *(("experts.lasting_prototypes.store", field) for field in ("n_used", "cursor")),
-    ("experts.ferns.columns", None),
-    *(("experts.ferns.header", field) for field in ("n_grown", "n_mistakes")),
+    ("experts.trees.asked", None),
+    ("experts.trees.header", "n_grown"),
+    *((f"history.{name}", None) for name in ("n_added", "labels")),
 ]
 FLOATS = [("pool.weights", None), ("features", "scale"), ("experts.gaussians.factors", None)]
 EDITS = {f"{where} {value}": overwrite(*where, value) for where in INDICES for value in (-1, 1000)}
 EDITS |= {f"{where} {v}": overwrite(*where, v) for where in FLOATS for v in (np.nan, -np.inf)}
 EDITS |= {
-    "infinity where gaps may be": overwrite("experts.ferns.mistakes", None, np.inf),
+    "sparse": lambda model: model["state"].update(is_sparse=True),
     "class": lambda model: model.update({"class": "os.system"}),
     "label": lambda model: model["state"]["labels"].extend("abcdefgh"),
     "repeated label": lambda model: model["state"]["labels"].append("class 0"),
@@ -314,7 +315,7 @@ EDITS |= {
     "field": lambda model: model["state"]["parts"]["features"]["type"][0].__setitem__(0, "x"),
     "type": lambda model: model["state"]["parts"]["pool.weights"].update(type="O"),
     "short data": lambda model: model["state"]["parts"]["header"].update(data="AAAA"),
-    "part": lambda model: model["state"]["parts"].pop("experts.ferns.leaves"),
+    "part": lambda model: model["state"]["parts"].pop("experts.trees.leaves"),
     "vote": lambda model: model["state"]["votes"].__setitem__(0, "oracle.guess"),
     "times": lambda model: model["state"].update(times="lunar"),
 }
@@ -357,6 +358,11 @@ def test_a_file_holds_no_spare_capacity_and_no_argument_twice(tmp_path):
     saved = json.loads((tmp_path / "model.json").read_text())["model"]
     assert read_array(saved, "prototypes").shape == (9, 1, 9) != model._state.prototypes.shape
     assert not set(read_array(saved, "header").dtype.names) & set(saved["arguments"])
+
+
+def test_infinity_is_refused_where_gaps_may_be(tmp_path):
+    with pytest.raises(ValueError, match="not finite"):
+        load_edited(red.LVQ1(), overwrite("centre", None, np.inf), tmp_path / "model.json")
 
 
 def test_a_model_that_has_diverged_does_not_replace_a_good_file(tmp_path):

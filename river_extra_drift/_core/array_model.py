@@ -27,6 +27,8 @@ class ArrayModel(BatchClassifier):
 
     # The rows that the state has capacity for, at each stage of its life.
     _row_capacities: ClassVar[tuple[int, ...]] = (ANY_NUMBER_OF_ROWS,)
+    # Whether the kernels allow for categories from the start, and so are compiled only once.
+    _is_always_discrete: ClassVar[bool] = False
 
     def __init__(
         self,
@@ -114,7 +116,8 @@ class ArrayModel(BatchClassifier):
         return sum(getattr(part, "nbytes", 0) for _, part in storage.leaves(self._state))
 
     def _blueprint_at(self, capacity: Sizes, is_discrete: bool) -> Any:
-        return self._blueprint(storage.index_blueprint(capacity, is_discrete), capacity)
+        index = storage.index_blueprint(capacity, is_discrete or self._is_always_discrete)
+        return self._blueprint(index, capacity)
 
     def _bytes_at(self, capacity: Sizes, is_discrete: bool) -> int:
         return storage.count_bytes(self._blueprint_at(capacity, is_discrete))
@@ -189,11 +192,11 @@ class ArrayModel(BatchClassifier):
         """Build what the row methods derive from the schema."""
         self._classes = in_sorted_order(self._schema.labels)
         self._pack = make_packer(self._schema, self._expects_none)
-        sizes = self._schema.sizes
-        if self._schema.tables:
+        sizes, is_discrete = self._schema.sizes, self._state.index.slots is not None
+        if is_discrete:
             sizes = sizes._replace(slots=working_slots(self._capacity.slots, sizes.columns))
         self._workspace = storage.workspace_for(self._family, sizes)
-        self._entries = entries_for(self._family, bool(self._schema.tables), self._allocates)
+        self._entries = entries_for(self._family, is_discrete, self._allocates)
 
     def _name_parts(self, tree: Any) -> dict[str, Any]:
         """The parts of a state or blueprint that a file holds, under their names there."""
@@ -237,6 +240,11 @@ class ArrayModel(BatchClassifier):
     def _take_time_kind(self, kind: str | None) -> None:
         check_choice("the kind of time", kind, (None, *times.KINDS))
         self._time_kind = kind
+        self._expect_times(kind)
+
+    def _expect_times(self, kind: str | None) -> None:
+        if kind is not None:
+            self._state.timekeeper[0].has_dates = kind != times.NUMBER
 
     def _take_schema(self, state: dict[str, Any]) -> None:
         schema = self._schema

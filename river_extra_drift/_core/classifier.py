@@ -115,12 +115,16 @@ class BatchClassifier(base.Classifier):
         batch = Batch.read(X, y, t, w)
         plan(self, batch, Events.each(LEARN, np.arange(batch.n_rows)), **kwargs).run()
 
+    @property
+    def _is_sparse(self) -> bool:
+        return any(learner._schema.is_sparse for learner in self._learners())
+
     def _knows_any(self, names: set[Any]) -> bool:
         return any(not names.isdisjoint(learner._schema.columns) for learner in self._learners())
 
     def _predict_batch(self, batch: Batch, **kwargs: Any) -> Predictions:
         given = batch.columns.keys() - self._role_columns()
-        if given and not self._knows_any(given) and self.features:
+        if given and not self._knows_any(given) and self.features and not self._is_sparse:
             raise ValueError(
                 f"X has none of the model's features, {show_all(self.features)}: its columns are"
                 f" {show_all(batch.columns)}"

@@ -55,7 +55,7 @@ class CompiledClassifier(ArrayModel):
         news: Cells = {}
         was_usual = row is not None
         if row is None:
-            row, news = pack_slowly(self._schema, x)
+            row, news = self._pack_slowly(x)
         moment, kind = read_time(self._given_time(x, t))
         check_same_kind(self._time_kind, kind)
         weight = check_weight(w)
@@ -68,14 +68,24 @@ class CompiledClassifier(ArrayModel):
             self._check_time_column(x)
         if y not in self._schema.labels:
             self._check_labels([y])
-        if news or y not in self._schema.labels or self._n_rows >= self._capacity.rows:
-            self._admit(news, y, self._n_rows + 1)
-            row = self._pack(x) or pack_slowly(self._schema, x)[0]
+        reviewed = self._review(x, y, news)
+        is_full = self._n_rows >= self._capacity.rows
+        if news or reviewed or y not in self._schema.labels or is_full:
+            self._admit(news if reviewed is None else reviewed, y, self._n_rows + 1)
+            row = self._pack(x) or self._pack_slowly(x)[0]
         if not (was_usual or self._expects_none) and any(value is None for value in x.values()):
             self._expects_none = True
             self._connect()
+        self._expect_times(kind)
         self._learn_packed(row, moment, self._schema.labels[y], weight)
         self._time_kind = self._time_kind or kind
+
+    def _pack_slowly(self, x: Any) -> tuple[bytes, Cells]:
+        return pack_slowly(self._schema, x)
+
+    def _review(self, x: dict[Any, Any], label: Any, news: Cells) -> Cells | None:
+        """The cells to admit in place of `news`, if any, for a row that is about to be learnt."""
+        return None
 
     def _check_time_column(self, columns: Collection[Any]) -> None:
         """For a row with no time, in a model that has had none: the name may be misspelt."""
@@ -105,14 +115,14 @@ class CompiledClassifier(ArrayModel):
         return moment
 
     def _read_query(self, x: dict[Any, Any], t: Any) -> tuple[bytes, float]:
-        return pack_slowly(self._schema, x)[0], float(self._read_time(self._given_time(x, t)))
+        return self._pack_slowly(x)[0], float(self._read_time(self._given_time(x, t)))
 
     def predict_proba_one(self, x: dict[Any, Any], t: Any = None) -> dict[Any, float]:  # type: ignore[override]
         """Each class's probability at time `t`, or else at that of the row's time column."""
         pack, predict_row = self._pack, self._entries.predict_row
         row = pack(x)
         if row is None:
-            row, _ = pack_slowly(self._schema, x)
+            row, _ = self._pack_slowly(x)
         if t is None and self.time is not None:
             t = x.get(self.time)
         moment = nan if t is None else self._read_time(t)
@@ -170,6 +180,7 @@ class CompiledClassifier(ArrayModel):
             if capacity != self._capacity:  # once, and not for each new name
                 self._resize(capacity, bool(self._schema.tables))
                 self._connect()
+            self._expect_times(kind if len(learnt) else None)
             starts = [0, *(step.position for step in growth)]
             for start, end, step in zip(starts, [*starts[1:], None], [None, *growth], strict=True):
                 if step:

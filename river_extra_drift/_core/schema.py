@@ -53,7 +53,7 @@ class Schema:
 
     __slots__ = (
         *("time", "categorical", "cuts", "columns", "tables", "labels"),
-        *("slot_columns", "slot_categories", "slot_counts"),
+        *("slot_columns", "slot_categories", "slot_counts", "is_sparse"),
     )
 
     def __init__(
@@ -68,6 +68,7 @@ class Schema:
         self.slot_categories: list[Any] = []  # None for a number, a bin or a freed slot
         self.slot_counts: list[int] = []  # by column, with the freed ones
         self.labels: dict[Any, int] = {}
+        self.is_sparse = False  # if so, it does not number every feature
 
     @property
     def sizes(self) -> Sizes:
@@ -143,7 +144,7 @@ class Schema:
 
     def sizes_with(self, news: Cells, label: Any) -> tuple[Sizes, bool]:
         """The sizes with a row's `news` and label, and whether any feature is then discrete."""
-        classes, columns, slots, _ = self.sizes
+        classes, columns, slots = self.sizes[:3]
         is_discrete = bool(self.tables)
         classes += label not in self.labels
         if classes > limits.MAX_CLASSES:

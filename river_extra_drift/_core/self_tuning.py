@@ -10,19 +10,17 @@ from .._kernels.adaptive import readout
 from .._kernels.adaptive.expert import Expert
 from .._kernels.adaptive.experts import categories, priors
 from ..report import DriftReport, Trend
-from .expert_model import ExpertModel
+from .sparse_model import SparseModel
 from .text import UNTAUGHT, format_probabilities, format_table
 
 
-class SelfTuningClassifier(ExpertModel):
+class SelfTuningClassifier(SparseModel):
     """A pool of experts. Each subclass is one list of them."""
 
     def _experts(self) -> Iterator[tuple[Expert, Any, Any]]:
-        """Each expert that has a state, with that state and its working memory."""
-        parts = zip(
-            self._engine.experts, self._state.experts, self._workspace.parts[0].experts, strict=True
-        )
-        return (own for own in parts if own[1] is not None)
+        """Each expert, with its state and its working memory."""
+        work = self._workspace.parts[0]
+        return zip(self._engine.experts, self._state.experts, work.experts, strict=True)
 
     def debug_one(self, x: dict[Any, Any], t: Any = None) -> str:
         """Tables of what each expert and each feature adds to each class's log score.
@@ -33,7 +31,7 @@ class SelfTuningClassifier(ExpertModel):
         if not self._classes:
             return UNTAUGHT
         answer = self.predict_proba_one(x, t)  # it leaves its votes in the working memory
-        work = self._workspace.parts[0]
+        work, schema = self._workspace.parts[0], self._schema
         terms = (work.votes * work.pool.weights)[[self._schema.labels[k] for k in self._classes]]
         by_heading: dict[str, np.ndarray] = {}
         for vote, own in zip(self._engine.votes.values(), terms.T, strict=True):
@@ -46,7 +44,7 @@ class SelfTuningClassifier(ExpertModel):
             f"{name} = {x[name]}": _logs(answer)
             - _logs(self.predict_proba_one({**x, name: None}, t))
             for name in x
-            if name in self._schema.columns
+            if name in schema.columns or (schema.is_sparse and not schema.is_time(name))
         }
         features = sorted(losses.items(), key=lambda line: -np.ptp(line[1]))
         tables = [

@@ -67,6 +67,12 @@ def check_memory(n_bytes: int, sizes: Sizes) -> None:
         )
 
 
+def copy_corner(target: np.ndarray, source: np.ndarray) -> None:
+    """Copy as much as both shapes hold."""
+    common = tuple(map(slice, map(min, source.shape, target.shape)))
+    target[common] = source[common]
+
+
 def allocate(blueprint: Any, old: Any = None) -> Any:
     """The state that `blueprint` describes, holding what `old` holds."""
     if isinstance(blueprint, Block):
@@ -79,8 +85,7 @@ def allocate(blueprint: Any, old: Any = None) -> Any:
         elif blueprint.fill:
             new.fill(blueprint.fill)
         if old is not None:
-            common = tuple(map(slice, map(min, old.shape, new.shape)))
-            new[common] = old[common]
+            copy_corner(new, old)
         return new
     if isinstance(blueprint, tuple):
         return _like(blueprint, map(allocate, blueprint, old or [None] * len(blueprint)))

@@ -21,6 +21,7 @@ class Sizes(NamedTuple):
     columns: int
     slots: int
     rows: int = ANY_NUMBER_OF_ROWS
+    is_sparse: bool = False  # whether rows may hold keys beside their columns
 
 
 CLASSES, COLUMNS, SLOTS = range(3)

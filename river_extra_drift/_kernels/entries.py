@@ -1,6 +1,9 @@
 """The ways into a family's kernels from Python: one row, or a table of events.
 
-A row holds one float a column: a value, a category's slot, or NaN. A family's state has an `index`
+A row holds one float a column: a value, a category's slot, or NaN. A sparse row goes on with its
+keys, and ends in the number of its columns.
+
+A family's state has an `index`
 and a `timekeeper`, and its working memory has `probabilities`, and the `n_slots` that it is for.
 That number may be above the slots in use, which only the index knows.
 """
@@ -61,7 +64,8 @@ def _unpack(state: Any, work: Any, packed: bytes) -> Floats:
     row, sizes = view((len(packed) // 8,), np.float64, packed), state.index.sizes
     n_slots = _expected_slots(sizes, state.index.slots)
     is_current = len(work.probabilities) == sizes[CLASSES] and work.n_slots == n_slots
-    if not (is_current and len(row) == sizes[COLUMNS]):
+    n_columns = row[len(row) - 1] if len(row) > sizes[COLUMNS] else len(row)
+    if not (is_current and n_columns == sizes[COLUMNS]):
         raise RuntimeError("another thread is teaching this model: use a lock")
     return row
 

@@ -41,7 +41,11 @@ def inlined(function: Function) -> Function:
 
 
 def allocating_kernel(function: Function) -> Function:
-    """Mark a function that compiled code may call, and that may create arrays."""
+    """Mark a function that compiled code may call, and that may create arrays.
+
+    Any kernel may call it, if it returns no array to that kernel. It suits seldom work, whose
+    arrays would slow every call if they were part of the working memory.
+    """
     return register_jitable(_nrt=True, error_model="numpy", no_cfunc_wrapper=True)(function)
 
 

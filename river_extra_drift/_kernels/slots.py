@@ -6,7 +6,7 @@ A function that takes `columns` apart from `index` is not compiled for a model w
 import numpy as np
 
 from .arrays import Floats, Integers, Records
-from .common import NO_SLOT, SLOTS, Index
+from .common import COLUMNS, NO_SLOT, SLOTS, Index
 from .jit import entry_point, kernel
 
 NO_COLUMN = -1
@@ -75,7 +75,7 @@ def decode(columns: Records | None, row: Floats, slot_of: Floats) -> None:
 def count_uses(index: Index, columns: Records | None, row: Floats, n_rows: int) -> None:
     if columns is None:
         return
-    for j in range(len(row)):
+    for j in range(index.sizes[COLUMNS]):
         if columns[j].n_categories and row[j] == row[j]:
             slot = index.slots[int(row[j])]
             slot.uses += 1.0

@@ -23,13 +23,13 @@ TIMEKEEPER = record(
     "now has_times"  # the time of the last row learnt, or else the number of rows
     " n_stamps n_wild earliest latest"  # the span that whole groups of LEAP_ROWS stamps reach
     " group_low group_high"
-    " horizon",
+    " horizon has_dates",
     "n_rows row_capacity",
 )
 
 
 def blueprint() -> Any:
-    return block(TIMEKEEPER, derived=("horizon", "n_rows", "row_capacity"))
+    return block(TIMEKEEPER, derived=("horizon", "has_dates", "n_rows", "row_capacity"))
 
 
 @kernel

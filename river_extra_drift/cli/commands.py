@@ -89,8 +89,6 @@ def evaluate(
         stream, description, bayes_error = _built_in_stream()
     else:
         table = Table(file, Options(**layout), Saved())
-        if not table.n_labelled:
-            raise ValueError(f"the target {table.roles.target!r} holds no labels")
         builder = Builder.for_table(table, layout["labels"])
         description, bayes_error = table.describe(), None
         chunks = (chunk.columns for chunk in table.chunks())

@@ -34,6 +34,8 @@ class Builder:
     @classmethod
     def for_table(cls, table: Table, labels: Any) -> "Builder":
         roles = table.roles
+        if not table.n_labelled:
+            raise ValueError(f"the target {roles.target!r} holds no labels")
         # Where the file keeps a label such as "1" as text, that is the one meant.
         texts = {label for label in table.layout.label_counts if isinstance(label, str)}
         labels = labels and [str(label) if str(label) in texts else label for label in labels]

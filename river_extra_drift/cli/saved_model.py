@@ -42,8 +42,6 @@ def check_room(models: list[Any], table: Table, labels: Any = None) -> None:
 
 
 def _start(table: Table, name: str | None, options: Options) -> Any:
-    if not table.n_labelled:
-        raise ValueError(f"the target {table.roles.target!r} holds no labels")
     model = Builder.for_table(table, options.labels).build(name or COMPARED[0])
     check_savable(model)
     return model

@@ -207,11 +207,7 @@ def run_fleet(
         for own in client.gather(client.compute(tasks)):
             counts.update(own)
     output.finish(n_buckets, counts)
-    return frames.from_map(_read_predictions, [output] * n_buckets, range(n_buckets))
-
-
-def _read_predictions(folder: RunFolder, bucket: int) -> Any:
-    return folder.read_predictions(bucket)
+    return frames.from_map(RunFolder.read_predictions, [output] * n_buckets, range(n_buckets))
 
 
 def _first_taught_bucket(folder: RunFolder) -> PerKey:

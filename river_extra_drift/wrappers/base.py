@@ -124,7 +124,7 @@ class Wrapper(base.Wrapper, BatchClassifier):
         return model.predict_proba_one(x, **self._router.keywords("predict_proba_one", t), **kwargs)
 
     def predict_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> Any:
-        """The likeliest label, from the model that answers for this row."""
+        """The label from the model that answers for this row."""
         model, x = self._route(x)
         return model.predict_one(x, **self._router.keywords("predict_one", t), **kwargs)
 

@@ -1,5 +1,6 @@
 """A fleet: one model for each key."""
 
+import collections
 import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
@@ -166,7 +167,8 @@ class PerKey(Wrapper):
         if new_keys:
             self.check_new_keys(new_keys, _count_full_columns(batch, self._role_columns()))
         blank_bytes = len(new_keys) and len(new_keys) * getattr(self._untaught, "_n_bytes", 0)
-        new_models, plans, n_bytes = {}, [], blank_bytes
+        new_models, n_bytes = {}, blank_bytes
+        plans: collections.deque[tuple[np.ndarray, Plan]] = collections.deque()
         for key, group in groups.items():
             if key in new_keys:
                 new_models[key] = self._enlist(self.model.clone())
@@ -183,7 +185,11 @@ class PerKey(Wrapper):
             self.models.update(new_models)
             self._vocabulary.add(labels)
             self._note_features(name for name in batch.columns if labels and name != self.key)
-            return Predictions.merge(batch.n_rows, [(rows, own.run()) for rows, own in plans])
+            parts = []
+            while plans:  # each plan's memory is free for the next model
+                rows, own = plans.popleft()
+                parts.append((rows, own.run()))
+            return Predictions.merge(batch.n_rows, parts)
 
         return Plan(run, n_bytes)
 

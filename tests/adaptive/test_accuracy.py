@@ -113,7 +113,8 @@ def test_the_whitening_factor_inverts_the_covariance():
     state, width = model._state, gaussians.WIDTH
     X = X[:, list(model._schema.columns)]
     z = ((X - state.features["origin"]) / state.features["unit"])[:, :width]
-    white = z @ state.experts[1].factors[0, gaussians.LONG_RUN, gaussians.ALL, :width]
+    [own] = (own for own in state.experts if isinstance(own, gaussians.State))
+    white = z @ own.factors[0, gaussians.LONG_RUN, gaussians.ALL, :width]
     assert np.cov(white.T) == pytest.approx(np.eye(width), abs=0.06)
 
 

@@ -6,47 +6,48 @@ from scipy.special import softmax
 from river_extra_drift._kernels.adaptive.experts import linear as kernel
 from river_extra_drift._kernels.adaptive.floors import HEAVIEST_ROW, TINY
 
-from .fading import average_weights, freshness
+from .fading import freshness
 from .scores import soften
 
 
 class Linear:
-    def __init__(self, n_classes, slot_columns, is_category):
-        self.slot_columns, self.is_category = slot_columns, is_category
-        self.weights, self.squares = np.zeros((2, 2, n_classes, 1 + len(slot_columns)))
+    """Its inputs are the intercept, a standard score by column, and a one-hot category by slot."""
+
+    def __init__(self, n_classes, n_slots, is_category):
+        self.n_slots, self.is_category, self.n_dense = n_slots, is_category, 1 + len(is_category)
+        self.is_dense = np.arange(self.n_dense + n_slots) < self.n_dense
+        self.weights, self.squares = np.zeros((2, 2, n_classes, len(self.is_dense)))
         self.centres, self.deviations = 0.0, np.inf
-        self.smoothing_rates, self.past_fast, self.past_smooth = [], [], []
+        self.smooth, self.smoother = np.zeros((2, n_classes, len(self.is_dense)))
+        self.last_rows = np.zeros(len(self.is_dense))
 
     def inputs(self, values):
-        """The intercept, then standard scores and one-hot categories by slot. A gap is 0."""
         scores = np.clip((values - self.centres) / self.deviations, -kernel.FENCE, kernel.FENCE)
-        columns = self.slot_columns
-        one_hot = values[columns] == np.arange(len(columns))
-        return np.r_[
-            1, np.nan_to_num(np.where(self.is_category[columns], one_hot, scores[columns]))
-        ]
+        one_hot = np.isin(np.arange(self.n_slots), values[self.is_category])
+        return np.r_[1, np.where(self.is_category, 0, np.nan_to_num(scores)), one_hot]
 
     def learn(self, step):
         lesson, inputs = step.lesson, self.inputs(step.values)
         target = np.eye(lesson.n_classes)[lesson.label]
-        for learner, (rate, memory) in enumerate(zip(kernel.RATES, kernel.MEMORIES, strict=True)):
+        for learner, memory in enumerate(kernel.MEMORIES):
+            rate = kernel.RATES[learner]
             weights = self.weights[learner, : lesson.n_classes]
             squares = self.squares[learner, : lesson.n_classes]
             errors = (target - softmax(weights @ inputs))[:, None]
             errors *= min(lesson.weight, HEAVIEST_ROW) * freshness(lesson.lateness, memory)
             errors[abs(errors) <= kernel.LEAST_ERROR] = 0
+            errors = errors * (self.is_dense | (inputs != 0))  # other categories do not even fade
             gradient = errors * inputs
             squares[:] = (1 - kernel.STEP_FADING * abs(errors)) * squares + gradient**2
             weights *= 1 - kernel.WEIGHT_DECAY * rate * abs(errors)
             weights += rate * gradient / np.sqrt(1 + squares)
 
         fresh = freshness(lesson.lateness, 4 * kernel.SMOOTHING)
-        self.smoothing_rates.append(fresh / min(lesson.rows, kernel.SMOOTHING))
-        shares = average_weights(self.smoothing_rates)
-        self.past_fast.append(self.weights[kernel.FAST].copy())
-        self.smooth = np.tensordot(shares, self.past_fast, 1)
-        self.past_smooth.append(self.smooth)
-        self.smoother = np.tensordot(shares, self.past_smooth, 1)
+        absences = np.where(self.is_dense | (inputs != 0), lesson.rows - self.last_rows, 0)
+        self.last_rows += absences
+        rates = np.minimum(absences * fresh / min(lesson.rows, kernel.SMOOTHING), 1)
+        self.smooth += rates * (self.weights[kernel.FAST] - self.smooth)
+        self.smoother += rates * (self.smooth - self.smoother)
 
         features = step.features
         self.centres = features.centre

@@ -76,7 +76,7 @@ class Store:
         """`squares` are those of the nearest prototype of the row's class, and of any other."""
         distances, n_columns = squares.sum(axis=1) + kernel.LEAST_DISTANCE, squares.shape[1]
         margin = np.diff(distances)[0] / distances.sum()  # as in generalised LVQ
-        rate = kernel.METRIC_RATE * min(weight, kernel.HEAVIEST_ROW) * (1 - margin**2)
+        rate = kernel.METRIC_RATE * min(weight, kernel.METRIC_WEIGHT) * (1 - margin**2)
         rate *= 1 + kernel.EARLY_BOOST / (kernel.EARLY_ROWS + rows)
         own, rival = squares / distances[:, None]
         changes = rate * np.sqrt(n_columns) * (rival - own)

@@ -74,6 +74,7 @@ def record(n_rows=500, n_numbers=5, has_category=True):
         state, work, schema = model._state, model._workspace.parts[0], model._schema
         tick, header, present = clock.learn(twin, t), state.header[0], twin.now[0].present
         assert present == state.clock.now[0].present
+        assert not state.delays.header[0].maturity  # or lateness would be forgiven
         lesson = Lesson(
             schema.labels[label],
             weight,
@@ -108,7 +109,10 @@ def _present(state, blueprint):
     """A copy of a state, without its older snapshots."""
     parts = {}
     for name, part, block in zip(state._fields, state, blueprint, strict=True):
-        parts[name] = (part[horizons.PRESENT] if "snapshot" in block.axes else part).copy()
+        axes = list(block.axes)
+        has_snapshots = "snapshot" in axes
+        own = part.take(horizons.PRESENT, axes.index("snapshot")) if has_snapshots else part
+        parts[name] = own.copy()
     return SimpleNamespace(**parts)
 
 

@@ -1,5 +1,7 @@
 """The clock's estimates beside the truth. Each tolerance is what its stamps leave unknown."""
 
+import itertools
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -37,9 +39,9 @@ def reordered(times, longest_delay, seed=0):
     return times[np.argsort(np.arange(len(times)) + delays)]
 
 
-def run(times):
+def run(times, state=None):
     """The clock after these rows, each row's tick, and the present after each."""
-    state, ticks, presents = allocate(kernel.blueprint(Sizes(1, 1, 1))), [], []
+    state, ticks, presents = state or allocate(kernel.blueprint(Sizes(1, 1, 1))), [], []
     for t in times:
         ticks.append(kernel.learn(state, t))
         presents.append(state.now[0].present)
@@ -84,9 +86,9 @@ def test_a_pause_is_the_rows_that_would_have_filled_it(name):
     ],
 )
 def test_the_horizon_is_the_rows_to_come(name, rows_off, share_off):
-    times = TIMES[name]
-    for n_rows in (1730, 1900, 1999, 2001):
-        state, _, _ = run(times[:n_rows])
+    times, state = TIMES[name], None
+    for start, n_rows in itertools.pairwise((0, 1730, 1900, 1999, 2001)):
+        state, _, _ = run(times[start:n_rows], state)
         ahead = np.array([1, 10, 60, 150, 333, 600])
         found = [kernel.horizon(state, t) for t in times[n_rows - 1 + ahead]]
         assert_allclose(found, ahead, rtol=share_off, atol=rows_off)
@@ -103,9 +105,9 @@ def test_the_horizon_is_the_rows_to_come(name, rows_off, share_off):
     ],
 )
 def test_rows_ahead_among_reordered_rows(name, longest_delay):
-    times = reordered(TIMES[name], longest_delay)
-    for n_rows in (1730, 1870, 2040):
-        state, newest = run(times[:n_rows])[0], times[:n_rows].max()
+    times, state = reordered(TIMES[name], longest_delay), None
+    for start, n_rows in itertools.pairwise((0, 1730, 1870, 2040)):
+        state, newest = run(times[start:n_rows], state)[0], times[:n_rows].max()
         t = np.sort(times[times > newest])[700]
         assert_allclose(kernel.rows_ahead(state, t), clock.rows_between(times, newest, t), rtol=0.1)
 

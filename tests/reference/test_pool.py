@@ -27,8 +27,10 @@ def test_a_model_learns_its_nearest_band_from_the_presents_votes():
         if [own for own in step.scorings if own.position < 1] != [(n_rows, 0)]:
             continue
         lesson, old = step.lesson, before.pool
+        right = pool.probabilities(old.weights, 0, step.votes)[lesson.label]
+        weight = pool.sampled_weight(right, lesson.weight, n_rows)
         weights, covariances = pool.learn(
-            old.weights, old.covariance, 0, step.votes, lesson.label, lesson.weight, variances
+            old.weights, old.covariance, 0, step.votes, lesson.label, weight, variances
         )
         assert_allclose(step.pool.weights[0], weights[0], atol=1e-11)
         assert_allclose(step.pool.covariance[0], covariances[0], atol=1e-11)
@@ -49,14 +51,34 @@ def test_all_bands_over_a_long_run():
         votes[label] += rng.choice([0.5, 10], p=[0.9, 0.1])  # some rows are all but certain
         while len(weights) - 1 < position:
             weights = np.concatenate([weights, weights[-1:]])
-            covariances = np.concatenate([covariances, [np.diag(variances)]])
+            first = np.diag(variances) * kernel.CAUTION ** len(covariances)
+            covariances = np.concatenate([covariances, [first]])
 
         kernel.start_bands(state, position, variances)
-        kernel.combine(state, work, position, votes, found)
+        kernel.weigh(state, work, position)
+        kernel.combine(work, votes, found)
         assert_allclose(found, pool.probabilities(weights, position, votes), rtol=1e-9)
+        weight = kernel.sample(found[label], weight, rng.integers(10**6))
+        if not weight:
+            continue
         kernel.learn(state, work, position, votes, found, label, weight, variances)
         weights, covariances = pool.learn(
             weights, covariances, position, votes, label, weight, variances
         )
         assert_allclose(state.weights[: len(weights)], weights, atol=1e-10)
         assert_allclose(state.covariance[: len(weights)], covariances, atol=1e-10)
+
+
+def test_sampling_keeps_the_mean_weight():
+    for right in (0.5, 0.97, 0.999):
+        assert_allclose(
+            np.mean([kernel.sample(right, 2.0, n) for n in range(20_000)]), 2, rtol=0.02
+        )
+
+
+def test_holding_back_blends_the_learnt_weights_with_the_steady_ones():
+    work, learnt, steady = allocate(kernel.workspace(3)), [2, -1, 0.5], np.array([0, 1, 0.5])
+    for trust, expected in [(0, steady), (0.25, [0.5, 0.5, 0.5]), (1, learnt)]:
+        work.weights[:] = learnt
+        kernel.hold_back(work, steady, trust)
+        assert_allclose(work.weights, expected)

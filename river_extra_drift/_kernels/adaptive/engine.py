@@ -8,24 +8,37 @@ each expert; and renew the snapshot that is due.
 import functools
 import hashlib
 import inspect
-import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import timekeeping
-from ..arrays import Floats, Records, block, record
+from ..arrays import Floats, Records, Singles, block, record
 from ..common import ANY_NUMBER_OF_ROWS, CLASSES, Index, Sizes
 from ..entries import Family, ignore
 from ..jit import inlined, kernel, view
 from ..vectors import copy_first
-from . import clock, first_rows, horizons, lateness, means, pauses, pool, scaling
+from . import (
+    clock,
+    delays,
+    fairness,
+    first_rows,
+    history,
+    horizons,
+    means,
+    pauses,
+    pool,
+    readings,
+    rounds,
+    scaling,
+    versions,
+)
 from .expert import Expert, Lesson, Poll, Shared
 from .horizons import PRESENT
 
-# Dear estimates are refreshed after an eighth more rows, and then every 32, or twice the classes.
-REFRESH_SHARE, REFRESH_ROWS = 1 / 8, 32.0
+# Dear estimates are refreshed after an eighth more rows, and then every 96, or twice the classes.
+REFRESH_SHARE, REFRESH_ROWS = 1 / 8, 96.0
 
 # The present is not scored on a row that is further behind it than this: it knows what came after.
 HINDSIGHT = 32.0
@@ -41,7 +54,9 @@ class State(NamedTuple):
     header: Records
     snapshots: Records
     clock: clock.Clock
-    lateness: lateness.Lateness
+    history: history.History
+    delays: delays.Delays
+    changed_at: Floats
     pauses: pauses.Pauses
     features: Records
     means: means.Means
@@ -54,6 +69,8 @@ class Work(NamedTuple):
     probabilities: Floats
     values: Floats
     numbers: Floats
+    readings: Singles
+    categories: Records
     expected: Floats
     long_run: Floats
     votes: Floats
@@ -62,17 +79,27 @@ class Work(NamedTuple):
 
 
 class Engine:
-    """`say` is the first weight of one expert's votes together."""
+    """`say` is the first weight of one expert's votes together, and `says` holds exceptions.
 
-    def __init__(self, experts: Sequence[Expert], say: float):
-        self.experts, self.say = tuple(experts), say
+    If `is_steady`, its steady votes make a good model by themselves.
+    """
+
+    def __init__(
+        self,
+        experts: Sequence[Expert],
+        say: float,
+        says: Mapping[Expert, float] | None = None,
+        is_steady: bool = False,
+    ):
+        self.experts, self.say, self.says = tuple(experts), say, says or {}
         self.votes = {f"{e.name}.{vote.name}": vote for e in experts for vote in e.votes}
+        steady = np.array([vote.steady for vote in self.votes.values()])
+        shares = [self.says.get(e, say) * vote.share for e in experts for vote in e.votes]
+        self.first_weights = steady + shares
+        self.steady_weights = steady if is_steady else self.first_weights
 
     def blueprint(self, index: Index, capacity: Sizes) -> State:
-        is_discrete, n_snapshots = (
-            index.columns is not None,
-            horizons.count_snapshots(capacity.rows),
-        )
+        n_snapshots = horizons.count_snapshots(capacity.rows)
         bounds = {"rows": capacity.rows + 1, "n_classes": capacity.classes + 1}
         return State(
             index,
@@ -81,15 +108,14 @@ class Engine:
             header=block(HEADER),
             snapshots=block(SNAPSHOT, snapshot=n_snapshots, bounds=bounds),
             clock=clock.blueprint(capacity),
-            lateness=lateness.blueprint(capacity),
+            history=history.blueprint(capacity, any(e.reads_history for e in self.experts)),
+            delays=delays.blueprint(capacity),
+            changed_at=versions.blueprint(capacity),
             pauses=pauses.blueprint(capacity),
             features=scaling.blueprint(capacity),
             means=means.blueprint(capacity),
             pool=pool.blueprint(capacity, len(self.votes)),
-            experts=tuple(
-                e.blueprint(capacity) if is_discrete or not e.needs_categories else None
-                for e in self.experts
-            ),
+            experts=tuple(expert.blueprint(capacity) for expert in self.experts),
         )
 
     def workspace(self, sizes: Sizes) -> Work:
@@ -99,6 +125,8 @@ class Engine:
             probabilities=block(label=sizes.classes),
             values=block(column=sizes.columns),
             numbers=block(column=sizes.columns),
+            readings=block(np.float32, reading=readings.N_CALENDAR + sizes.columns),
+            categories=versions.workspace(sizes),
             expected=block(column=sizes.columns),
             long_run=block(column=sizes.columns),
             votes=block(label=sizes.classes, vote=len(self.votes)),
@@ -108,65 +136,39 @@ class Engine:
 
     def start(self, state: State) -> None:
         """Give a new model's votes their first weights."""
-        state.pool.weights[0] = [self.say * vote.share for vote in self.votes.values()]
+        state.pool.weights[0] = self.first_weights
         np.fill_diagonal(state.pool.covariance[0], [vote.variance for vote in self.votes.values()])
 
-    @functools.cache  # noqa: B019 (an engine lives as long as its class)
-    def family(self, is_discrete: bool) -> Family:
+    @functools.cached_property
+    def family(self) -> Family:
         # An expert may come from outside the package, whose sources the cache already watches.
         modules = [inspect.getmodule(expert.vote) for expert in self.experts]
         outside = [inspect.getsource(m) for m in modules if m and __package__ not in m.__name__]
-        name = hashlib.sha256(repr([self.votes, outside]).encode()).hexdigest()[:8]
-        return Family(f"adaptive_{name}", self.workspace, *_define(self, is_discrete))
-
-
-def _in_turn(steps: Sequence[Callable[..., None]]) -> Callable[..., None]:
-    """One function that takes each step. Compiled code cannot loop over unlike experts."""
-
-    def no_step(state: State, work: Work, shared: Any, context: Any, votes: Any) -> None:
-        pass
-
-    def after(earlier: Callable[..., None], step: Callable[..., None]) -> Callable[..., None]:
-        @inlined
-        def both(state: State, work: Work, shared: Any, context: Any, votes: Any) -> None:
-            earlier(state, work, shared, context, votes)
-            step(state, work, shared, context, votes)
-
-        return both
-
-    return functools.reduce(after, steps) if steps else inlined(no_step)
-
-
-def _vote_step(function: Callable[..., None], place: int, start: int, end: int) -> Any:
-    @inlined
-    def step(state: State, work: Work, shared: Shared, poll: Poll, votes: Floats) -> None:
-        function(state.experts[place], work.experts[place], shared, poll, votes[:, start:end])
-
-    return step
-
-
-def _row_step(function: Callable[..., None], place: int) -> Any:
-    @inlined
-    def step(state: State, work: Work, shared: Shared, context: Any, votes: None) -> None:
-        function(state.experts[place], work.experts[place], shared, context)
-
-    return step
-
-
-def _copy_step(place: int, field: int) -> Any:
-    @inlined
-    def step(state: State, work: Work, shared: None, snapshot: int, votes: None) -> None:
-        copy_first(state.experts[place][field], snapshot)
-
-    return step
+        name = hashlib.sha256(
+            repr([self.votes, *self.first_weights, *self.steady_weights, outside]).encode()
+        ).hexdigest()[:8]
+        return Family(f"adaptive_{name}", self.workspace, *_define(self))
 
 
 @inlined
-def _read(state: State, work: Work, row: Floats, learns: bool) -> Shared:
+def _read(state: State, work: Work, row: Floats, t: float, learns: bool) -> Shared:
     scaling.read_row(state.features, state.index, row, work.values, work.numbers, learns)
-    index, features = state.index, state.features
+    readings.read(state.timekeeper[0], t, work.values, work.readings)
+    n_categories = versions.list_categories(state.index.columns, work.values, work.categories)
     return Shared(
-        index, features, state.means, work.values, work.numbers, work.expected, work.long_run
+        state.index,
+        state.features,
+        state.means,
+        state.history,
+        state.delays,
+        t,
+        work.values,
+        work.numbers,
+        work.readings,
+        work.categories[:n_categories],
+        row[len(work.values) : len(row) - 1],
+        work.expected,
+        work.long_run,
     )
 
 
@@ -180,7 +182,7 @@ def _place(snapshots: Records, snapshot: int, moment: float, farthest: int) -> t
 
 @inlined
 def _plan_lesson(
-    state: State, step: float, late: float, label: int, weight: float, n_columns: int
+    state: State, moment: float, step: float, late: float, label: int, weight: float, n_columns: int
 ) -> Lesson:
     header, present = state.header[0], state.snapshots[PRESENT]
     present.rows, present.n_classes = present.rows + 1, state.index.sizes[CLASSES]
@@ -194,7 +196,7 @@ def _plan_lesson(
     return Lesson(
         label,
         weight,
-        moment=present.latest - late,
+        moment=moment,
         step=step,
         lateness=late,
         n_classes=present.n_classes,
@@ -217,26 +219,15 @@ def _watch_pauses(state: State, tick: clock.Tick, label: int, numbers: Floats) -
             state.clock.now[0].runs_on = runs_on
 
 
-def _define(engine: Engine, is_discrete: bool) -> tuple[Callable[..., None], ...]:
+def _define(engine: Engine) -> tuple[Callable[..., None], ...]:
     """The model's `predict`, `learn` and `observe`."""
-    starts = [0, *itertools.accumulate(len(expert.votes) for expert in engine.experts)]
-    n_votes, variances = starts[-1], np.array([vote.variance for vote in engine.votes.values()])
-    awake = {p: e for p, e in enumerate(engine.experts) if is_discrete or not e.needs_categories}
-    all_vote = _in_turn([_vote_step(e.vote, p, starts[p], starts[p + 1]) for p, e in awake.items()])
-    all_learn = _in_turn([_row_step(e.learn, p) for p, e in awake.items()])
-    observers = [_row_step(e.observe, p) for p, e in awake.items() if e.observe]
-    all_observe = _in_turn(observers)
-    all_copy = _in_turn(
-        [
-            _copy_step(p, field)
-            for p, expert in awake.items()
-            for field, part in enumerate(expert.blueprint(Sizes(1, 1, 1)))
-            if next(iter(part.axes), None) == "snapshot"
-        ]
-    )
+    n_votes = len(engine.votes)
+    first_weights, steady_weights = engine.first_weights, engine.steady_weights
+    variances = np.array([vote.variance for vote in engine.votes.values()])
+    all_vote, all_learn, all_observe, all_copy, all_preserve = rounds.around(engine.experts)
 
     @inlined
-    def ask(state: State, work: Work, shared: Shared, poll: Poll, position: float) -> Floats:
+    def ask(state: State, work: Work, shared: Shared, poll: Poll) -> Floats:
         # A constant width lets the compiler unroll the pool's loops.
         votes = view(
             (max(state.snapshots[poll.snapshot].n_classes, 1), n_votes), np.float64, work.votes
@@ -244,59 +235,77 @@ def _define(engine: Engine, is_discrete: bool) -> tuple[Callable[..., None], ...
         for k in range(len(votes)):
             for vote in range(n_votes):
                 votes[k, vote] = 0.0
+        versions.choose(state.changed_at, state.snapshots, poll.snapshot, shared.categories)
         all_vote(state, work, shared, poll, votes)
-        pool.combine(state.pool, work.pool, position, votes, work.probabilities)
+        pool.combine(work.pool, votes, work.probabilities)
         return votes
 
     @inlined
-    def look_ahead(state: State, t: float) -> tuple[Poll, float]:
+    def look_ahead(state: State, t: float) -> Poll:
         moment = state.clock.now[0].present + clock.horizon(state.clock, t)
-        return _place(state.snapshots, PRESENT, moment, state.pool.farthest[0])
+        return _place(state.snapshots, PRESENT, moment, state.pool.farthest[0])[0]
 
     @inlined
     def predict(state: State, work: Work, row: Floats, t: float) -> None:
-        poll, position = look_ahead(state, t)
-        ask(state, work, _read(state, work, row, False), poll, position)
+        poll, maturity = look_ahead(state, t), state.delays.header[0].maturity
+        position = horizons.position_of(max(poll.moment - poll.latest, fairness.NEAREST * maturity))
+        pool.weigh(state.pool, work.pool, min(position, state.pool.farthest[0]))
+        if maturity:
+            trust = fairness.trust(state.snapshots[PRESENT].rows, maturity)
+            pool.hold_back(work.pool, steady_weights, trust)
+        ask(state, work, _read(state, work, row, t, False), poll)
 
     @inlined
     def observe(state: State, work: Work, row: Floats, t: float) -> None:
-        all_observe(state, work, _read(state, work, row, False), look_ahead(state, t)[0], None)
+        all_observe(state, work, _read(state, work, row, t, False), look_ahead(state, t), None)
 
     @inlined
     def learn(state: State, work: Work, row: Floats, t: float, label: int, weight: float) -> None:
-        n_rows = state.snapshots[PRESENT].rows
-        first_rows.note(state.first_rows, n_rows, state.timekeeper[0], row, t, label, weight)
-        shared, tick = _read(state, work, row, True), clock.learn(state.clock, t)
+        n_rows, cells = state.snapshots[PRESENT].rows, row[: len(work.values)]
+        first_rows.note(state.first_rows, n_rows, state.timekeeper[0], cells, t, label, weight)
+        shared, tick = _read(state, work, row, t, True), clock.learn(state.clock, t)
         _watch_pauses(state, tick, label, work.numbers)
-        behind = state.clock.now[0].present - tick.moment
-        step, late = lateness.judge(state.lateness, n_rows, label, tick.step, behind)
+        now, maturity = state.clock.now[0], state.delays.header[0].maturity
+        late = max(now.present - tick.moment - fairness.FORGIVEN * maturity, 0.0)
+        step = 1.0 if maturity else tick.step
         # The present goes last, as the experts learn from what its poll leaves in their memory.
-        older, farthest = horizons.snapshot_to_score(n_rows), horizons.count_bands(n_rows) - 1
+        older = fairness.snapshot_to_score(state.snapshots, tick.moment, maturity)
+        farthest = horizons.count_bands(n_rows) - 1
         for turn in range(min(older, 1), -1, -1):
             snapshot = turn * older
             poll, position = _place(state.snapshots, snapshot, tick.moment, farthest)
-            is_ahead = position > 0.0 if turn else late <= HINDSIGHT
+            is_ahead = position > 0.0 if turn else now.present - tick.moment <= HINDSIGHT
             is_scored = is_ahead and label < max(state.snapshots[snapshot].n_classes, 1)
             if turn and not is_scored:
                 continue
             pool.start_bands(state.pool, position, variances)
-            votes = ask(state, work, shared, poll, position)
+            pool.weigh(state.pool, work.pool, position)
+            votes, found = ask(state, work, shared, poll), work.probabilities
             if is_scored:
                 band, moment = poll.band, tick.moment
                 means.score(
                     state.means, state.features, snapshot, band, label, moment, work.numbers
                 )
-                found = work.probabilities
-                pool.learn(state.pool, work.pool, position, votes, found, label, weight, variances)
+                share = pool.sample(found[label], weight, n_rows)
+                if share and fairness.is_fair(state.snapshots, snapshot, moment, maturity):
+                    pool.learn(
+                        state.pool, work.pool, position, votes, found, label, share, variances
+                    )
 
-        lesson = _plan_lesson(state, step, late, label, weight, len(row))
+        lesson = _plan_lesson(state, tick.moment, step, late, label, weight, len(cells))
         n_classes, moment, expected = lesson.n_classes, tick.moment, work.expected
         means.recall(state.means, label, moment, expected, work.long_run)
         means.learn(
             state.means, state.features, label, n_classes, moment, work.numbers, expected, weight
         )
         if lesson.refreshes:
-            means.fill_gaps(state.means, state.features, n_classes, len(row))
+            means.fill_gaps(state.means, state.features, n_classes, len(cells))
+        history.add(state.history, work.readings, t, now.latest, label, weight)
+        delays.learn(state.delays, state.history, n_classes)
+        if lesson.refreshes and lesson.rows < fairness.BIASED * maturity:
+            pool.restart(state.pool, first_weights, variances)
+        all_preserve(state, work, shared, None, None)
+        versions.note_change(state.changed_at, lesson.rows, shared.categories)
         all_learn(state, work, shared, lesson, None)
 
         snapshot = horizons.snapshot_to_renew(n_rows + 1)
@@ -307,4 +316,4 @@ def _define(engine: Engine, is_discrete: bool) -> tuple[Callable[..., None], ...
             copy_first(state.means.moments, snapshot)
             all_copy(state, work, None, snapshot, None)
 
-    return predict, learn, observe if observers else ignore
+    return predict, learn, observe if any(e.observe for e in engine.experts) else ignore

@@ -8,6 +8,9 @@ Its kernels have these signatures. `state` and `work` are the expert's own named
   is as `vote` left it.
 - `observe(state, work, shared, poll)`, if it has one, meets a row with no label.
 
+The engine keeps the snapshots of an array whose first axis is `snapshot`, or whose first two are
+`slot` and `snapshot`. A vote reads the latter at `[category.slot, category.version]`.
+
 A blank state must be valid at any time, as must the blank part that a new class or feature adds.
 """
 
@@ -16,9 +19,11 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ..arrays import Floats, Records
+from ..arrays import Floats, Records, Singles
 from ..common import Index, Sizes
 from ..jit import kernel
+from .delays import Delays
+from .history import History
 from .means import Means
 
 
@@ -26,19 +31,20 @@ class Vote(NamedTuple):
     name: str  # under which files hold its weight
     heading: str  # under which `debug_one` adds it up
     share: float  # its first weight, as a share of the say that a model gives one expert
-    variance: float = 0.04  # of that weight: a vote of a few units may be off by 0.2
+    variance: float = 0.06  # of that weight: a vote of a few units may be off by a quarter
+    steady: float = 0.0  # a further first weight, and its whole weight while nothing can be judged
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Expert:
     name: str  # under which files hold its state
     votes: tuple[Vote, ...]
-    blueprint: Callable[[Sizes], Any]  # of its state; arrays that start with `snapshot` get copies
+    blueprint: Callable[[Sizes], Any]  # of its state
     workspace: Callable[[Sizes], Any]  # of its working memory, which is never saved
     vote: Callable[..., None]
     learn: Callable[..., None]
     observe: Callable[..., None] | None = None
-    needs_categories: bool = False  # it then has no state, and is not compiled, until there are any
+    reads_history: bool = False  # the model's history is then long, and has the rows' readings
     # For explanations, from (state, work) after a vote: the label and values of a similar row.
     example: Callable[[Any, Any], tuple[int, Any] | None] | None = None
     # For reports, from (state, column, slot, class): a category's share, its speed and evidence.
@@ -51,8 +57,14 @@ class Shared(NamedTuple):
     index: Index  # type: ignore[assignment]
     features: Records  # each one's centre and spread, on the scale of `values`
     means: Means
+    history: History  # while learning, its newest row is this one
+    delays: Delays
+    time: float
     values: Floats  # the row: scaled numbers, categories' slots, and NaN for gaps
     numbers: Floats  # the same, with NaN for the categories too
+    readings: Singles
+    categories: Records  # the row's own: each one's `column`, `slot` and `version`
+    keys: Floats  # of a sparse row: each one's code, and then its value
     # Only while learning: the class's means before this row, or NaN where it had none.
     expected: Floats
     long_run: Floats

@@ -25,6 +25,8 @@ SIGNIFICANCE = 2.0  # standard errors
 JUMP = 1.3
 
 # Sums over the test rows, in units of the noise, of: error x carry, carry^2, error^2, and 1.
+LARGEST_ERROR = 25.0  # deviations; a long pause can move a class far, but a wild value is further
+
 HEADER = record("rows_left carry resumed_at products carries errors count")
 
 
@@ -71,7 +73,7 @@ def test(pauses: Pauses, trackers: means.Means, label: int, moment: float, z: Fl
                 pauses.slopes[label, j],
             )
             error = (z[j] - pauses.levels[label, j] - since * slope) / sd
-            error = min(max(error, -means.LARGEST_NOISE), means.LARGEST_NOISE)
+            error = min(max(error, -LARGEST_ERROR), LARGEST_ERROR)
             carry = header.carry * slope / sd
             header.products += error * carry
             header.carries += carry * carry

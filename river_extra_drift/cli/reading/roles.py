@@ -57,6 +57,7 @@ class Saved:
     labels: Collection[Any] | None = None
     keys: Collection[Any] = ()
     exists: bool = False
+    is_sparse: bool = False
 
     @classmethod
     def of(cls, model: Any) -> "Saved":
@@ -70,7 +71,7 @@ class Saved:
             del fixed["time"]
         categorical, keys = template.categorical or (), model.models if is_fleet else ()
         known = model.features, categorical, model.all_classes, allowed_labels(model), keys
-        return cls(reading, fixed, needs_time, *known, exists=True)
+        return cls(reading, fixed, needs_time, *known, exists=True, is_sparse=model._is_sparse)
 
     @property
     def names(self) -> list[str]:
@@ -116,9 +117,10 @@ class Roles:
 
         wanted = {*self._expected, *added, *self.categorical}
         unused = {*self.roles, *self.dropped, *(index.keys() - wanted)}
-        self.features = [
-            n for n in self.places if n not in unused and (has_target or n in saved.features)
-        ]
+        # A sparse model does not list its keys, so any column that it was given may be one.
+        keys = (remembered.features or self.places) if saved.is_sparse else ()
+        read = self.places if has_target else {*saved.features, *keys}
+        self.features = [n for n in self.places if n not in unused and n in read]
         self._new = [name for name in self.features if name not in wanted and self._expected]
         dropped = set(self.dropped)
         self.all_features = [
@@ -196,7 +198,7 @@ class Roles:
     def check_fit(self) -> None:
         """Refuse a file whose features are not the saved model's."""
         name, learnt, dropped = self._source.name, self._saved.features, set(self.dropped)
-        if learnt and learnt.keys().isdisjoint(self.features):
+        if learnt and not self._saved.is_sparse and learnt.keys().isdisjoint(self.features):
             raise ValueError(
                 f"{name} has none of the model's features, {show_all(learnt)}; its columns are"
                 f" {show_all(self.places)}"

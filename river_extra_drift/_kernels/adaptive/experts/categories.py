@@ -2,6 +2,9 @@
 
 A vote is the sum over the features of log((n q + b u) / (n + b)). The class has the share q among
 its last n rows, and borrows b rows' worth of the share u among all classes.
+
+Each row fades all the shares of its class. So that it need not visit them, a category holds the log
+of its share plus its class's `fading`, which is the sum of -log(1 - rate) over all rows so far.
 """
 
 import math
@@ -11,7 +14,7 @@ from ...arrays import Floats, block
 from ...common import Sizes
 from ...jit import kernel
 from ..expert import Expert, Lesson, Poll, Shared, Vote, soften
-from ..floors import NOT_SUBNORMAL, freshness
+from ..floors import LONGEST_FADE, TINY, freshness
 from ..horizons import PRESENT, count_snapshots
 
 MEMORIES = (40.0, 1000.0)
@@ -20,12 +23,14 @@ VOTES = tuple(Vote(name, "Category shares", share=0.5) for name in ("recent", "l
 ALL = 0  # the shares among all classes come first, and class k's are k + 1
 BORROWED, BORROWED_PER_CATEGORY = 1.0, 0.5  # rows; the second is Jeffreys' prior
 LEAST_SHARE = 1e-6  # of a category that has not come for long
+NEVER = -1e30  # the log of a share of 0
 LIMIT = 20.0  # naive Bayes is far too sure beyond this many nats
 LEAST_REPORTED_VARIANCE = 0.1  # allows for the skew of a rare category's count
 
 
 class State(NamedTuple):
-    shares: Floats
+    log_shares: Floats
+    fading: Floats
     counts: Floats
 
 
@@ -34,54 +39,65 @@ class Work(NamedTuple):
 
 
 def blueprint(capacity: Sizes) -> State:
-    n_snapshots, n_owners = count_snapshots(capacity.rows), capacity.classes + 1
+    n_owners = capacity.classes + 1
+    by_owner = {
+        "snapshot": count_snapshots(capacity.rows),
+        "memory": len(MEMORIES),
+        "owner": n_owners,
+    }
     return State(
-        shares=block(
-            snapshot=n_snapshots, memory=len(MEMORIES), owner=n_owners, slot=capacity.slots
-        ),
+        log_shares=block(slot=capacity.slots, **by_owner, fill=NEVER),
+        fading=block(**by_owner, column=capacity.columns),
         counts=block(owner=n_owners, column=capacity.columns),
     )
 
 
 @kernel
+def _share(log_share: float, fading: float) -> float:
+    return math.exp(min(log_share - fading, 0.0)) if log_share - fading > -LONGEST_FADE else 0.0
+
+
+@kernel
 def vote(state: State, work: Work, shared: Shared, poll: Poll, votes: Floats) -> None:
-    shares, values = state.shares[poll.snapshot], shared.values
+    if len(shared.categories) == 0:
+        return
+    fading = state.fading[poll.snapshot]
+    for category in shared.categories:
+        j, slot = category.column, category.slot
+        logs = state.log_shares[slot, category.version]
+        usual = _share(logs[LONG, ALL], fading[LONG, ALL, j]) + LEAST_SHARE
+        borrowed = BORROWED + BORROWED_PER_CATEGORY * shared.index.columns[j].n_categories
+        for memory in range(len(MEMORIES)):
+            for k in range(len(votes)):
+                count = min(state.counts[k + 1, j], MEMORIES[memory])
+                hits = count * _share(logs[memory, k + 1], fading[memory, k + 1, j])
+                votes[k, memory] += math.log((hits + borrowed * usual) / (count + borrowed))
     for memory in range(len(MEMORIES)):
-        for j in range(len(values)):
-            n_categories = shared.index.columns[j].n_categories
-            if n_categories and values[j] == values[j]:
-                usual = shares[LONG, ALL, int(values[j])] + LEAST_SHARE
-                borrowed = BORROWED + BORROWED_PER_CATEGORY * n_categories
-                for k in range(len(votes)):
-                    count = min(state.counts[k + 1, j], MEMORIES[memory])
-                    hits = count * shares[memory, k + 1, int(values[j])] + borrowed * usual
-                    votes[k, memory] += math.log(hits / (count + borrowed))
         soften(votes, memory, LIMIT)
 
 
 @kernel
 def learn(state: State, work: Work, shared: Shared, lesson: Lesson) -> None:
-    index, values = shared.index, shared.values
-    for j in range(len(values)):
-        if index.columns[j].n_categories and values[j] == values[j]:
-            for owner in (ALL, lesson.label + 1):
-                is_first = state.counts[owner, j] == 0.0
-                state.counts[owner, j] += lesson.weight
-                for memory in range(len(MEMORIES)):
-                    shares = state.shares[PRESENT, memory, owner]
-                    rate = min(lesson.weight / min(state.counts[owner, j], MEMORIES[memory]), 1.0)
-                    if not is_first:
-                        rate *= freshness(lesson.lateness / lesson.n_classes, MEMORIES[memory])
-                    slot = index.columns[j].first_slot
-                    while slot >= 0:
-                        shares[slot] = shares[slot] * (1.0 - rate) + NOT_SUBNORMAL
-                        slot = index.slots[slot].next_slot
-                    shares[int(values[j])] += rate
+    fading = state.fading[PRESENT]
+    for category in shared.categories:
+        j, slot = category.column, category.slot
+        logs = state.log_shares[slot, PRESENT]
+        for owner in (ALL, lesson.label + 1):
+            is_first = state.counts[owner, j] == 0.0
+            state.counts[owner, j] += lesson.weight
+            for memory in range(LONG if owner == ALL else SHORT, len(MEMORIES)):
+                rate = min(lesson.weight / min(state.counts[owner, j], MEMORIES[memory]), 1.0)
+                if not is_first:
+                    rate *= freshness(lesson.lateness / lesson.n_classes, MEMORIES[memory])
+                fading[memory, owner, j] -= math.log(1.0 - rate + TINY)
+                share = _share(logs[memory, owner], fading[memory, owner, j]) + rate
+                logs[memory, owner] = math.log(share + TINY) + fading[memory, owner, j]
 
 
 def trend(state: State, j: int, slot: int, k: int) -> tuple[float, ...]:
     """The speed is the gap between the short and the long memory, over the gap in their ages."""
-    recent, settled = state.shares[PRESENT, :, k + 1, slot]
+    logs, fading = state.log_shares[slot, PRESENT, :, k + 1], state.fading[PRESENT, :, k + 1, j]
+    recent, settled = map(_share, logs, fading)
     count, (short, long) = state.counts[k + 1, j], MEMORIES
     if count < 4 * short:
         return (recent,)
@@ -98,6 +114,5 @@ EXPERT = Expert(
     lambda sizes: Work(),
     vote,
     learn,
-    needs_categories=True,
     category_trend=trend,
 )

@@ -13,7 +13,7 @@ from ..horizons import PRESENT, count_snapshots
 RATES = (0.25, 0.015, 0.001)  # for runs of one label, for drift in the shares, and for the long run
 # The densities hold no prior, and the other experts one each, so these start with little say. Their
 # scores are small, so their weights may move far.
-VOTES = tuple(Vote(name, "Priors", share=0.1, variance=0.3) for name in ("fast", "medium", "slow"))
+VOTES = tuple(Vote(name, "Priors", share=0.1, variance=0.45) for name in ("fast", "medium", "slow"))
 
 
 class State(NamedTuple):

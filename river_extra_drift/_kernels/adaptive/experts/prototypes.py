@@ -36,7 +36,7 @@ LEAST_AGE = 3.0  # rows, so that the last row does not outvote all others
 CATEGORY_SPREAD = 0.5  # two categories are as far apart as two deviations
 METRIC_RATE = 0.03
 EARLY_BOOST, EARLY_ROWS = 200.0, 100.0  # the metric learns three times as fast at first
-HEAVIEST_ROW = 4.0
+METRIC_WEIGHT = 4.0  # the most rows that one step of the metric stands for
 LARGEST_CHANGE = 0.5  # of a relevance in one step, which keeps it positive
 RETURN_RATE = 0.01  # of the metric's rate: relevances drift back to 1, so none is lost for good
 
@@ -232,7 +232,7 @@ def learn(state: State, work: Work, shared: Shared, lesson: Lesson) -> None:
     memory = LASTING_MEMORY if store.is_lasting else float(RECENT_SIZE)
     weight = lesson.weight * freshness(lesson.lateness, memory)
     if own >= 0 and rival >= 0:
-        rate = METRIC_RATE * min(weight, HEAVIEST_ROW)
+        rate = METRIC_RATE * min(weight, METRIC_WEIGHT)
         rate *= 1.0 + EARLY_BOOST / (EARLY_ROWS + lesson.rows)
         _learn_relevance(state, work, shared, own, rival, rate)
 
@@ -265,7 +265,9 @@ def _store(name: str, is_lasting: bool) -> Expert:
     return Expert(
         f"{name}_prototypes",
         # The two stores share one expert's say.
-        tuple(Vote(own, heading, share=1 / 6) for own in ("nearness", "mass", "youth")),
+        tuple(
+            Vote(own, heading, share=1 / 6, variance=0.04) for own in ("nearness", "mass", "youth")
+        ),
         functools.partial(blueprint, is_lasting),
         functools.partial(workspace, is_lasting),
         vote,
