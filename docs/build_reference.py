@@ -10,7 +10,7 @@ import river_extra_drift as red
 CLASSIFIERS = ("DriftForecastingClassifier", "AdaptiveNBCD", "AdaptiveLVQ", "NBCD", "LVQ1")
 FOR_SAVING = ("to_state", "from_state", "saved_blocks", "vote_names")  # no user needs them
 SECTIONS = {
-    "Classifiers": (red, [*CLASSIFIERS, "NaiveBayes", "Frozen", "PerKey"]),
+    "Classifiers": (red, [*CLASSIFIERS, "NaiveBayes", "Frozen", "PerKey", "Decider"]),
     "Functions and reports": (red, ["progressive_predictions", "save", "load", "DriftReport"]),
     "schedules": (red.schedules, ["Linear", "Sudden", "Periodic"]),
 } | {

@@ -10,7 +10,7 @@ from .naive_bayes import NBCD, NaiveBayes
 from .persistence import load, save
 from .progressive import progressive_predictions
 from .report import DriftReport
-from .wrappers import Frozen, PerKey
+from .wrappers import Decider, Frozen, PerKey
 
 if TYPE_CHECKING:
     from . import cluster, plot, synth, theory
@@ -20,6 +20,7 @@ __all__ = [
     "NBCD",
     "AdaptiveLVQ",
     "AdaptiveNBCD",
+    "Decider",
     "DriftForecastingClassifier",
     "DriftReport",
     "Frozen",

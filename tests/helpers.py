@@ -18,6 +18,7 @@ MAKERS = {kind.__name__: kind for kind in CLASSIFIERS} | {
     "short NBCD": lambda **settings: red.NBCD(window=25, forecast="both", laplace=0.5, **settings),
     "Frozen": lambda **settings: red.Frozen(red.NBCD(**settings), 5000),
     "PerKey": lambda **settings: red.PerKey(red.NBCD(**settings), "device"),
+    "Decider": lambda **settings: red.Decider(red.NBCD(**settings), costs="balanced"),
 }
 every_classifier = pytest.mark.parametrize("make", MAKERS.values(), ids=MAKERS)
 

@@ -28,6 +28,8 @@ CHECKED = [
     red.LVQ1(n_prototypes=2, noise=0.01, init="random", rule="lfm"),
     red.Frozen(red.NaiveBayes(), 500),
     red.PerKey(red.NBCD(), "device"),
+    red.Decider(red.NBCD(), costs={True: 5}),
+    red.Decider(red.NBCD(), alert=(True, 0.1)),
 ]
 WRAPPERS = {
     "alone": lambda model: model,

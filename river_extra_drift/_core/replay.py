@@ -1,7 +1,9 @@
 """The one operation behind every batch method: replaying events over a batch."""
 
+import contextlib
+import contextvars
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -22,13 +24,31 @@ class Plan:
     n_bytes: int = 0  # by which the model will grow
 
 
+_WANTS_LABELS = contextvars.ContextVar("wants_labels", default=True)
+
+
+def wants_labels() -> bool:
+    """Whether the plan that is running stands for `predict_one`, and not `predict_proba_one`."""
+    return _WANTS_LABELS.get()
+
+
+@contextlib.contextmanager
+def probabilities_only() -> Iterator[None]:
+    """Run plans that decide nothing, at any depth of wrappers. A decision can spend an alert."""
+    token = _WANTS_LABELS.set(False)
+    try:
+        yield
+    finally:
+        _WANTS_LABELS.reset(token)
+
+
 def _decides(model: Any) -> bool:
     """Whether the model is, ends in or wraps one whose winner need not be the likeliest class."""
     if isinstance(model, compose.Pipeline):
         return _decides(model[-1])
-    if isinstance(model, base.Wrapper):
-        return _decides(model._wrapped_model)
-    return getattr(model, "_decides", False)
+    if getattr(model, "_decides", False):
+        return True
+    return isinstance(model, base.Wrapper) and _decides(model._wrapped_model)
 
 
 def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> Plan:
@@ -39,7 +59,8 @@ def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> 
         times = [None] * batch.n_rows if batch.times is None else to_list(batch.times)
         weights = [1.0] * batch.n_rows if batch.weights is None else batch.weights.tolist()
         labels = batch.label_codes.tolist()
-        winners, decides = {}, _decides(model)
+        winners, decides = {}, wants_labels() and _decides(model)
+        decide = getattr(base.estimator.unwrap_estimator(model), "_decide", None)
         played = events.effective(batch)
         for kind, i in zip(played.kinds.tolist(), played.rows.tolist(), strict=True):
             if kind == PREDICT:
@@ -49,13 +70,16 @@ def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> 
                 except NotImplementedError:
                     options = keywords("predict_one", times[i]) | kwargs
                     answers[i] = {model.predict_one(rows[i], **options): 1.0}
-                if decides:
+                if decides and decide:  # so that a model that keeps its rows is asked once
+                    winners[i] = decide(answers[i])
+                elif decides:
                     options = keywords("predict_one", times[i]) | kwargs
                     winners[i] = model.predict_one(rows[i], **options)
             elif kind == LEARN:  # River's models have no use for a row with no label
                 options = keywords("learn_one", times[i], weights[i]) | kwargs
                 model.learn_one(rows[i], batch.labels[labels[i]], **options)
-        classes = in_sorted_order({k for answer in answers.values() for k in answer} - {None})
+        named = {k for answer in answers.values() for k in answer}.union(winners.values())
+        classes = in_sorted_order(named - {None})
         probabilities = np.zeros((batch.n_rows, len(classes)))
         for i, answer in answers.items():
             probabilities[i] = [answer.get(label, 0.0) for label in classes]

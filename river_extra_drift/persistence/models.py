@@ -11,7 +11,7 @@ from .._core.named_arrays import NamedArray
 from ..adaptive import AdaptiveLVQ, AdaptiveNBCD, DriftForecastingClassifier
 from ..lvq import LVQ1
 from ..naive_bayes import NBCD, NaiveBayes
-from ..wrappers import Frozen, PerKey
+from ..wrappers import Decider, Frozen, PerKey
 from .arrays import dump_array, load_array
 from .detectors import dump_detector, load_detector
 from .provenance import dump_provenance, load_provenance
@@ -28,6 +28,7 @@ _CLASSES = {
         NaiveBayes,
         Frozen,
         PerKey,
+        Decider,
     )
 }
 StateReader = Callable[[Any, dict[str, Any]], dict[str, Any]]

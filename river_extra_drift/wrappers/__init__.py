@@ -1,7 +1,8 @@
 """Classifiers that hold other classifiers."""
 
 from .base import allowed_labels, innermost
+from .decider import Decider
 from .frozen import Frozen
 from .per_key import PerKey
 
-__all__ = ["Frozen", "PerKey", "allowed_labels", "innermost"]
+__all__ = ["Decider", "Frozen", "PerKey", "allowed_labels", "innermost"]
