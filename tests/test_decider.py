@@ -124,7 +124,7 @@ SCORES = {
 
 
 @pytest.mark.parametrize("scores", SCORES.values(), ids=SCORES)
-@pytest.mark.parametrize("rate, most_off", [(0.1, 81), (0.01, 9), (0.001, 9)])
+@pytest.mark.parametrize("rate, most_off", [(0.1, 61), (0.01, 7), (0.001, 7)])
 def test_no_run_of_rows_strays_from_the_rate(scores, rate, most_off):
     assert np.ptp(np.cumsum(flags(scores, rate) - rate)) < most_off
 

@@ -17,12 +17,11 @@ from ..entries import UNDECIDED
 from ..jit import kernel, view
 from . import draw
 
-# The window spans so many alerts, which sets the threshold to about a fifth of the rate.
-WINDOW_ALERTS = 20
+WINDOW_ALERTS = 10  # more would steady the threshold, and make it slower to follow drift
 LEAST_WINDOW, MOST_WINDOW = 1000, 200_000  # rows
-# The slack is the alerts of so many rows, which keeps each 4,000 rows within a fifth of the rate.
-SLACK_ROWS = 400
-LEAST_SLACK = 4.0  # alerts; with less, when a row comes would matter more than its score
+# The slack is the alerts of so many rows, which keeps each 3,000 rows within a fifth of the rate.
+SLACK_ROWS = 300
+LEAST_SLACK = 3.0  # alerts; with less, when a row comes would matter more than its score
 SMALLEST_FLOAT = 5e-324
 
 HEADER = record(

@@ -23,7 +23,7 @@ POWERS = 1.0 + 0.4 * np.sinh(0.2 * np.array(sorted(range(-24, 25), key=abs)))
 LARGEST_FACTOR = 1e300
 SHARE_MEMORY = 10_000.0  # labels; a class of 1 in 500 still has 20 among them
 TRIAL_MEMORY = 50_000.0  # labels; only the few near the threshold tell the powers apart
-CHANCE = 1.0  # standard errors
+CHANCE = 1.5  # standard errors; fewer unsettle a calibrated model, and more are slow to mend others
 # A trial costs a prediction. A label is tried with this many times its share of the dearest cost,
 # which adds about a quarter to the variance of the savings.
 TRIAL_RATE, LEAST_TRIAL_RATE = 4.0, 1 / 16

@@ -91,7 +91,7 @@ class Decider(Wrapper):
             )
         rule, inner = CostRule(None, makes_trials=not keepers), innermost(self.model)
         if isinstance(inner, CompiledClassifier) and inner.classes:
-            rule.start_from(inner.drift_report().priors, inner._n_rows)
+            rule.start_from(inner.drift_report().priors, inner._n_rows)  # type: ignore[attr-defined]
         return rule
 
     @classmethod
@@ -144,9 +144,12 @@ class Decider(Wrapper):
     def predict_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> Any:
         """The label that the costs or the alert rate call for, or None if the model has none."""
         with self._lock:
-            if t is None and not kwargs:
-                return self._decide(self.model.predict_proba_one(x))
-            return self._decide(super().predict_proba_one(x, t, **kwargs))
+            if t is not None or kwargs:
+                return self._decide(super().predict_proba_one(x, t, **kwargs))
+            answer = self.model.predict_proba_one(x)
+            # This is the hot path, where each Python call shows.
+            is_checked = self._checked.issuperset(answer)
+            return self._rule.decide(answer) if is_checked else self._decide(answer)
 
     def _decide(self, probabilities: dict[Any, float]) -> Any:
         """The decision for an answer that the model has given. It counts towards an alert rate."""
@@ -170,12 +173,16 @@ class Decider(Wrapper):
         self, x: dict[Any, Any], y: Any, t: Any = None, w: float = 1.0, **kwargs: Any
     ) -> None:
         """Teach the row to the model. With costs, a sample of the rows first try the threshold."""
-        if not has_weight(w):
+        if w != 1.0 and not has_weight(w):
             return
         with self._lock:
-            if is_missing(y):
+            try:
+                is_new = y not in self._vocabulary.known
+            except TypeError:
+                is_new = True
+            if is_new and is_missing(y):
                 return observe(self.model, x, t)
-            if is_new := self._is_new(y):
+            if is_new and self._is_new(y):
                 self._check_named([y])
             answer = super().predict_proba_one(x, t) if self._rule.is_trial(y) else None
             if t is not None or w != 1.0:

@@ -3,7 +3,7 @@
 import abc
 import struct
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from ..._core import storage
 from ..._core.batch import Batch, Predictions
 from ..._core.events import Events
 from ..._kernels.jit import compile_direct
+
+_PACK_TWO = struct.Struct("2d").pack
 
 
 class Rule(abc.ABC):
@@ -66,7 +68,9 @@ def compiled(*functions: Callable[..., Any]) -> types.SimpleNamespace:
     return entries
 
 
-def pack(answer: dict[Any, float], labels: Iterable[Any]) -> bytes:
+def pack(answer: dict[Any, float], labels: list[Any]) -> bytes:
     """The probabilities of these labels, as kernels take them."""
+    if len(labels) == 2:  # the usual case, in half the time
+        return _PACK_TWO(answer.get(labels[0], 0.0), answer.get(labels[1], 0.0))
     values = [answer.get(label, 0.0) for label in labels]
     return struct.pack(f"{len(values)}d", *values)
