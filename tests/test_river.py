@@ -29,7 +29,6 @@ CHECKED = [
     red.Frozen(red.NaiveBayes(), 500),
     red.PerKey(red.NBCD(), "device"),
     red.Decider(red.NBCD(), costs={True: 5}),
-    red.Decider(red.NBCD(), alert=(True, 0.1)),
 ]
 WRAPPERS = {
     "alone": lambda model: model,
@@ -49,6 +48,12 @@ WRAPPERS = {
 @pytest.mark.parametrize("model", CHECKED, ids=str)
 def test_rivers_checks(model):
     assert not model._unit_test_skips()
+    checks.check_estimator(model)
+
+
+def test_rivers_checks_of_an_alert_rate():
+    model = red.Decider(red.NBCD(), alert=(True, 0.1))
+    assert model._unit_test_skips() == {"check_predict_many_matches_predict_one"}
     checks.check_estimator(model)
 
 

@@ -98,6 +98,11 @@ class Decider(Wrapper):
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": NaiveBayes(), "costs": "balanced"}
 
+    def _unit_test_skips(self) -> set[str]:
+        # That check asks one model about the same rows twice, and an alert counts both times.
+        own = set() if self.alert is None else {"check_predict_many_matches_predict_one"}
+        return super()._unit_test_skips() | own
+
     def _join(self, labels: Collection[Any] | None, budget: Budget | None) -> None:
         own = allowed_labels(self)
         arguments.check_named_labels(*self._named, (), labels if own is None else own)
