@@ -11,6 +11,7 @@ from ._core.array_model import ArrayModel
 from ._core.batch import Batch, as_objects, read_times
 from ._core.classifier import BatchClassifier, plan
 from ._core.events import PREDICT, Events, with_late_labels
+from ._core.replay import probabilities_only
 from ._core.times import AWARE, MICROSECOND, NAIVE, NUMBER
 from ._core.values import is_missing, is_number, show
 
@@ -84,10 +85,10 @@ def progressive_predictions(
     if schedule is not None and not np.ndim(schedule) and schedule not in roles:
         features = {name: column for name, column in batch.columns.items() if name != schedule}
         batch = dataclasses.replace(batch, columns=features, matrix=None)
-    predictions = plan(model, batch, events).run()
-    return (
-        predictions.probabilities_like(batch) if probabilities else predictions.labels_like(batch)
-    )
+    if not probabilities:
+        return plan(model, batch, events).run().labels_like(batch)
+    with probabilities_only():
+        return plan(model, batch, events).run().probabilities_like(batch)
 
 
 def _time_column(model: Any) -> Any:

@@ -163,6 +163,13 @@ def test_probabilities_and_previews_spend_no_alert():
     assert snapshot(model) != before
 
 
+def test_probabilities_spend_no_alert_through_other_wrappers():
+    (X, y), decider = rare_rows(300), Decider(NBCD(), alert=("fraud", 0.3))
+    progressive_predictions(Frozen(decider, 999), X, y, probabilities=True)
+    Frozen(decider, 999).predict_proba_many(X)
+    assert (decider.all_classes, decider.to_state()["rows"]) == (["fraud", "ok"], 0)
+
+
 RULES = {
     "costs": {"costs": {"class -1": 6, "class -3": 0.3}},
     "balanced": {"costs": "balanced"},

@@ -13,7 +13,7 @@ from river import base
 from .batch import Batch, Predictions
 from .budget import Budget
 from .events import LEARN, PREDICT, Events
-from .replay import Plan, plan_row_by_row
+from .replay import Plan, plan_row_by_row, probabilities_only
 from .values import in_sorted_order, show_all
 
 if TYPE_CHECKING:
@@ -134,7 +134,8 @@ class BatchClassifier(base.Classifier):
     def predict_proba_many(self, X: Any, t: Any = None, **kwargs: Any) -> Any:
         """One column of probabilities a class, in sorted order, as a frame or array like `X`."""
         batch = Batch.read(X, t=t)
-        return self._predict_batch(batch, **kwargs).probabilities_like(batch)
+        with probabilities_only():
+            return self._predict_batch(batch, **kwargs).probabilities_like(batch)
 
     def predict_many(self, X: Any, t: Any = None, **kwargs: Any) -> Any:
         """Each row's label, as from `predict_one`, as a series or array like `X`."""

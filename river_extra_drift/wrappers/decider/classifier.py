@@ -203,11 +203,6 @@ class Decider(Wrapper):
         with self._lock:
             super().learn_many(X, y, t, w, **kwargs)
 
-    def predict_proba_many(self, X: Any, t: Any = None, **kwargs: Any) -> Any:
-        """The model's own probabilities. They do not count towards an alert rate."""
-        with probabilities_only():
-            return super().predict_proba_many(X, t, **kwargs)
-
     def _predict_batch(self, batch: Batch, **kwargs: Any) -> Predictions:
         with self._lock:
             return super()._predict_batch(batch, **kwargs)
