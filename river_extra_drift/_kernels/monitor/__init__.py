@@ -1,0 +1,1 @@
+"""Alarms with no labels, raised block by block. `docs/alarms.md` gives the method."""

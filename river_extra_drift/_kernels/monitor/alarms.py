@@ -1,0 +1,102 @@
+"""When a signal's alarm is raised, how it settles, and when it is withdrawn."""
+
+from ..arrays import Record, Records
+from ..jit import kernel
+from . import changes, days, repeats
+from .series import cell_width, latest_level, restart, unroll
+from .state import BLOCK_ROWS, DAILY, NOVELTY, PLAIN, RECENT, State
+
+SETTLING_BLOCKS = 20  # after an alarm, in which its new level is measured and it may prove brief
+RETURN_BLOCKS, RETURNED = 4, 0.2  # it has ended if so many blocks keep only this share of it
+SCREEN = 0.4  # of the least change, by which the running means must part for a test to be made
+CYCLE_MARGIN = 1.5  # an alarm overstates its change, so it may exceed the swing that explains it
+
+
+@kernel
+def _raise(alarm: Record, view: int, since: int, now: int, before: float, after: float) -> None:
+    is_same_way = (after > before) == (alarm.after > alarm.before) and view == alarm.in_view
+    goes_on = alarm.raised and not alarm.ended and since <= alarm.raised + SETTLING_BLOCKS
+    if not (is_same_way and goes_on):
+        alarm.since, alarm.before = since, before
+    alarm.raised, alarm.after, alarm.in_view = now, after, view
+    alarm.ended = alarm.settled = alarm.has_appeared = 0
+
+
+@kernel
+def _settle(alarm: Record, series: Record, entries: Records, now: int) -> None:
+    """The level that raised an alarm is biased, so the blocks that follow measure it afresh."""
+    change = alarm.after - alarm.before
+    kept = latest_level(series, entries, RETURN_BLOCKS) - alarm.before
+    if alarm.settled >= RETURN_BLOCKS - 1 and kept * change < RETURNED * change * change:
+        alarm.ended = now - RETURN_BLOCKS
+        restart(series, RETURN_BLOCKS - 1)
+        return
+    alarm.settled += 1
+    level = latest_level(series, entries, 1)
+    is_clearly_back = (level - alarm.before) * change < RETURNED * change * change
+    if not is_clearly_back:
+        alarm.after += (level - alarm.after) / alarm.settled
+
+
+@kernel
+def _find(
+    series: Record, entries: Records, cells: Records, scratch: Records, kind: int, limit: float
+) -> tuple[int, float, float]:
+    """The block at which a shift began, or -1, and the levels before and after it."""
+    if series.period:
+        n_new, before, after = repeats.find_escape(series, entries, kind, limit)
+        return entries[(series.n_entries - n_new) % RECENT].block if n_new else -1, before, after
+    variance = entries[(series.n_entries - 1) % RECENT].variance
+    least = changes.least_change(kind, series.slow, series.fast, variance)
+    # The recent blocks show a sudden shift, and the cells a gradual one.
+    for is_sudden in (True, False):
+        if is_sudden and abs(series.fast - series.slow) > SCREEN * least:
+            summaries, n_rows = scratch[: unroll(series, entries, scratch)], BLOCK_ROWS
+        elif not is_sudden and series.cell_fill == 0 and series.doublings:
+            summaries = cells[series.first_cell : series.n_cells]
+            n_rows = BLOCK_ROWS * cell_width(series)
+        else:
+            continue
+        n_new, before, after = changes.find(summaries, n_rows, kind, limit)
+        if n_new:
+            restart(series, n_new - 1 if is_sudden else 0)
+            return summaries[len(summaries) - n_new].block, before, after
+    return -1, 0.0, 0.0
+
+
+@kernel
+def judge(state: State, s: int, view: int, scratch: Records, limit: float) -> bool:
+    """Test the series that has just gained a block. Return whether an alarm is raised."""
+    signal, alarm, now = state.signals[s], state.alarms[s], state.header[0].n_blocks + 1
+    series, entries, cells = state.series[s, view], state.entries[s, view], state.cells[s, view]
+    repeats.track_range(series, entries)
+    if not series.period and series.cell_fill == 0 and (series.doublings or series.n_cells % 2):
+        series.period = repeats.find_period(series, cells)
+        if series.period:
+            repeats.renew_range(series)
+            alarm.raised = 0  # it was part of the cycle
+    is_settling = alarm.raised and not alarm.ended and alarm.settled < SETTLING_BLOCKS
+    if is_settling and alarm.in_view == view and not series.period and signal.kind != NOVELTY:
+        _settle(alarm, series, entries, now)
+    since, before, after = _find(series, entries, cells, scratch, signal.kind, limit)
+    if since < 0:
+        return False
+    _raise(alarm, view, since, now, before, after)
+    if view == DAILY:
+        signal.is_spoilt = 1  # the shift would become part of the cycle
+        restart(state.series[s, PLAIN], 0)
+    return True
+
+
+@kernel
+def end_round(state: State, s: int) -> None:
+    """Update a daily cycle. If that is now taken up, withdraw an alarm that it explains."""
+    signal, alarm, series = state.signals[s], state.alarms[s], state.series[s, PLAIN]
+    if series.n_entries == 0:
+        return
+    variance = changes.pool(state.entries[s, PLAIN, : min(series.n_entries, RECENT)])[2]
+    was_plain = signal.in_view == PLAIN
+    days.end_round(signal, state.bins[s], variance)
+    is_taken_up = was_plain and signal.in_view == DAILY and alarm.in_view == PLAIN
+    if is_taken_up and abs(alarm.after - alarm.before) < CYCLE_MARGIN * days.swing(state.bins[s]):
+        alarm.raised = 0
