@@ -1,14 +1,17 @@
 """When a signal's alarm is raised, how it settles, and when it is withdrawn."""
 
+import math
+
 from ..arrays import Record, Records
 from ..jit import kernel
 from . import changes, days, repeats
-from .series import cell_width, latest_level, restart, unroll
-from .state import BLOCK_ROWS, DAILY, NOVELTY, PLAIN, RECENT, State
+from .series import latest_level, restart, unroll
+from .state import DAILY, NOVELTY, PLAIN, RECENT, State, Work
 
 SETTLING_BLOCKS = 20  # after an alarm, in which its new level is measured and it may prove brief
 RETURN_BLOCKS, RETURNED = 4, 0.2  # it has ended if so many blocks keep only this share of it
 SCREEN = 0.4  # of the least change, by which the running means must part for a test to be made
+CONFIRMED = 0.65  # the share of a change that must remain without the daily cycle
 CYCLE_MARGIN = 1.5  # an alarm overstates its change, so it may exceed the swing that explains it
 
 
@@ -42,7 +45,7 @@ def _settle(alarm: Record, series: Record, entries: Records, now: int) -> None:
 def _find(
     series: Record, entries: Records, cells: Records, scratch: Records, kind: int, limit: float
 ) -> tuple[int, float, float]:
-    """The block at which a shift began, or -1, and the levels before and after it."""
+    """The block at which a change began, or -1, and the levels before and after it."""
     if series.period:
         n_new, before, after = repeats.find_escape(series, entries, kind, limit)
         return entries[(series.n_entries - n_new) % RECENT].block if n_new else -1, before, after
@@ -51,40 +54,70 @@ def _find(
     # The recent blocks show a sudden shift, and the cells a gradual one.
     for is_sudden in (True, False):
         if is_sudden and abs(series.fast - series.slow) > SCREEN * least:
-            summaries, n_rows = scratch[: unroll(series, entries, scratch)], BLOCK_ROWS
+            summaries = scratch[: unroll(series, entries, scratch)]
         elif not is_sudden and series.cell_fill == 0 and series.doublings:
             summaries = cells[series.first_cell : series.n_cells]
-            n_rows = BLOCK_ROWS * cell_width(series)
         else:
             continue
-        n_new, before, after = changes.find(summaries, n_rows, kind, limit)
+        n_new, before, after = changes.find(summaries, kind, limit)
         if n_new:
-            restart(series, n_new - 1 if is_sudden else 0)
             return summaries[len(summaries) - n_new].block, before, after
     return -1, 0.0, 0.0
 
 
 @kernel
-def judge(state: State, s: int, view: int, scratch: Records, limit: float) -> bool:
-    """Test the series that has just gained a block. Return whether an alarm is raised."""
-    signal, alarm, now = state.signals[s], state.alarms[s], state.header[0].n_blocks + 1
-    series, entries, cells = state.series[s, view], state.entries[s, view], state.cells[s, view]
-    repeats.track_range(series, entries)
+def _is_time_of_day(state: State, s: int, since: int, change: float) -> bool:
+    """Whether much of a change goes away with a daily cycle that is too weak to be in use."""
+    if state.series.shape[1] == 1:
+        return False
+    entries = state.entries[s, DAILY, : min(state.series[s, DAILY].n_entries, RECENT)]
+    old = new = n_old = n_new = 0.0
+    for entry in entries:
+        if entry.block < since:
+            old, n_old = old + entry.level, n_old + 1.0
+        else:
+            new, n_new = new + entry.level, n_new + 1.0
+    if n_old < changes.SHORTEST_REFERENCE or n_new < changes.SHORTEST_WINDOW:
+        return False
+    return (new / n_new - old / n_old) / change < CONFIRMED
+
+
+@kernel
+def _look_for_period(alarm: Record, series: Record, cells: Records) -> None:
+    # While cells fill quickly, every other one is often enough.
     if not series.period and series.cell_fill == 0 and (series.doublings or series.n_cells % 2):
         series.period = repeats.find_period(series, cells)
         if series.period:
             repeats.renew_range(series)
             alarm.raised = 0  # it was part of the cycle
+
+
+@kernel
+def judge(state: State, work: Work, s: int, view: int, limit: float) -> bool:
+    """Test the series that has just gained a block. Return whether an alarm is raised."""
+    signal, alarm, now = state.signals[s], state.alarms[s], state.header[0].n_blocks + 1
+    series, entries, cells = state.series[s, view], state.entries[s, view], state.cells[s, view]
+    repeats.track_range(series, entries)
+    _look_for_period(alarm, series, cells)
     is_settling = alarm.raised and not alarm.ended and alarm.settled < SETTLING_BLOCKS
     if is_settling and alarm.in_view == view and not series.period and signal.kind != NOVELTY:
         _settle(alarm, series, entries, now)
-    since, before, after = _find(series, entries, cells, scratch, signal.kind, limit)
-    if since < 0:
+    if view == DAILY:  # the cycle is itself a noisy mean of a few rounds
+        limit *= math.sqrt(1.0 + 1.0 / signal.n_rounds)
+    since, before, after = _find(series, entries, cells, work.summaries, signal.kind, limit)
+    if since < 0 or repeats.is_habit(series, cells, since, now, before, after):
         return False
-    _raise(alarm, view, since, now, before, after)
+    if view == PLAIN and _is_time_of_day(state, s, since, after - before):
+        return False
     if view == DAILY:
+        if abs(after - before) < days.doubt(signal, state.bins[s], work.bins[-1], now - since):
+            return False
         signal.is_spoilt = 1  # the shift would become part of the cycle
         restart(state.series[s, PLAIN], 0)
+    _raise(alarm, view, since, now, before, after)
+    restart(series, min(now - since - 1, changes.LONGEST_WINDOW))
+    if series.period:
+        repeats.mute(series)
     return True
 
 

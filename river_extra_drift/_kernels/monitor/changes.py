@@ -36,24 +36,25 @@ def least_change(kind: int, before: float, after: float, variance: float) -> flo
 
 
 @kernel
-def pool(summaries: Records) -> tuple[float, float, float, float]:
-    """The mean level, the levels' variance, and the means of `variance` and of `step`."""
-    total = squares = variance = step = 0.0
+def pool(summaries: Records) -> tuple[float, float, float, float, float]:
+    """The mean level, the levels' variance, and the means of the other three fields."""
+    total = squares = variance = step = per_row = 0.0
     n, origin = len(summaries), summaries[0].level
     for i in range(n):
         gap = summaries[i].level - origin
         total, squares = total + gap, squares + gap * gap
         variance, step = variance + summaries[i].variance, step + summaries[i].step
+        per_row += summaries[i].per_row
     scatter = max(squares - total * total / n, 0.0) / max(n - 1, 1)
-    return origin + total / n, scatter, variance / n, step / n
+    return origin + total / n, scatter, variance / n, step / n, per_row / n
 
 
 @kernel
-def row_noise(variance: float, step: float, n_rows: int) -> float:
-    """The variance of the mean of so many rows, if they are AR(1): v (1 + r) / (1 - r) / n."""
+def row_noise(variance: float, step: float, per_row: float) -> float:
+    """The variance of the mean of n rows, if they are AR(1): v (1 + r) / (1 - r) / n."""
     if step <= 0.0:
         return variance
-    return variance * min(max(4.0 * variance / step - 1.0, 1.0) / n_rows, 1.0)
+    return variance * min(max(4.0 * variance / step - 1.0, 1.0) * per_row, 1.0)
 
 
 @kernel
@@ -97,29 +98,31 @@ def _long_run_noise(reference: Records, level: float, predicted: float, window: 
 
 
 @kernel
-def find(summaries: Records, n_rows: int, kind: int, limit: float) -> tuple[int, float, float]:
+def find(summaries: Records, kind: int, limit: float) -> tuple[int, float, float]:
     """The number of latest summaries that have shifted, or 0, and the levels before and after.
 
-    Each summary is of `n_rows` rows. `limit` is in standard errors.
+    `limit` is in standard errors.
     """
     n_new = _best_window(summaries) if len(summaries) > SHORTEST_REFERENCE else 0
     if n_new < SHORTEST_WINDOW:
         return 0, 0.0, 0.0
     n_old = len(summaries) - n_new
     reference, window = summaries[:n_old], summaries[n_old:]
-    before, scatter, variance, step = pool(reference)
-    after, _, _, new_step = pool(window)
+    before, scatter, variance, step, per_row = pool(reference)
+    after, _, new_variance, new_step, new_per_row = pool(window)
     change = after - before
     if abs(change) <= least_change(kind, before, after, variance + scatter):
         return 0, 0.0, 0.0
     is_over = (window[n_new - 1].level - before) / change < 0.25
     if is_over or (kind == NOVELTY and change < 0.0):
         return 0, 0.0, 0.0
-    predicted = min(row_noise(variance + scatter, step, n_rows), MOST_OVER_SCATTER * scatter)
-    predicted = max(predicted, 0.5 * step / n_rows)
+    predicted = min(row_noise(variance + scatter, step, per_row), MOST_OVER_SCATTER * scatter)
+    predicted = max(predicted, 0.5 * step * per_row)
     noise = _long_run_noise(reference, before, predicted, n_new)
     # The window may be the noisier, as when a rare event has just happened a few times.
-    new_noise = max(noise, 0.5 * new_step / n_rows)
+    old, new = (step, new_step) if kind == LEVEL else (variance, new_variance)
+    growth = new * new_per_row / (old * per_row) - 1.0 if old * per_row > 0.0 else 0.0
+    new_noise = max(noise + predicted * max(growth, 0.0), 0.5 * new_step * new_per_row)
     if change * change <= limit * limit * (noise / n_old + new_noise / n_new):
         return 0, 0.0, 0.0
     return n_new, before, after

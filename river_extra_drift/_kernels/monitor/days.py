@@ -16,6 +16,7 @@ SHORTEST_ROUND = 5  # blocks; a slow stream needs several days to fill the bins
 KEPT = 0.85  # of the earlier rounds' weight, so that the cycle can follow the seasons
 # The cycle is taken up when it leaves this share of the squared error, and dropped at that one.
 HELPS, HELPS_NO_MORE = 0.7, 1.0
+AGREES, AGREES_NO_MORE = 3.5, 1.0  # the same for a round's correlation with it, in standard errors
 # A bin is rough if its blocks span this many times the usual range, and so many deviations.
 ROUGH_RANGES, ROUGH_DEVIATIONS = 2.5, 0.5
 
@@ -93,15 +94,22 @@ def _choose_view(signal: Record, bins: Records, mean: float, offset: float, coun
     # A steady climb looks the same every day too, but it shows in the days' means.
     is_doubted = signal.in_view == PLAIN and signal.has_last_mean
     plain = daily = count * (mean - signal.last_mean) ** 2 if is_doubted else 0.0
+    product = squares = n_bins = 0.0
     for own in bins:
         if own.count and own.weight:
-            plain += own.count * (own.total / own.count - mean) ** 2
-            daily += own.count * (own.total / own.count - offset - own.usual) ** 2
+            level = own.total / own.count
+            plain += own.count * (level - mean) ** 2
+            daily += own.count * (level - offset - own.usual) ** 2
+            product += own.count * (level - mean) * (own.usual + offset - mean)
+            squares, n_bins = squares + own.count * (own.usual + offset - mean) ** 2, n_bins + 1.0
     if plain > 0.0 or daily > 0.0:  # as shares, so that one wild round is soon forgotten
         signal.plain_error = KEPT * signal.plain_error + plain / (plain + daily)
         signal.daily_error = KEPT * signal.daily_error + daily / (plain + daily)
-    limit = HELPS if signal.in_view == PLAIN else HELPS_NO_MORE
-    signal.in_view = DAILY if signal.daily_error < limit * signal.plain_error else PLAIN
+    is_plain = signal.in_view == PLAIN
+    helps = signal.daily_error < (HELPS if is_plain else HELPS_NO_MORE) * signal.plain_error
+    # A weak cycle is lost in each bin's noise, but shows in the correlation over all the bins.
+    least = (AGREES if is_plain else AGREES_NO_MORE) * math.sqrt(plain) * math.sqrt(squares)
+    signal.in_view = DAILY if helps or product * math.sqrt(n_bins) > least else PLAIN
 
 
 @kernel
@@ -122,11 +130,20 @@ def end_round(signal: Record, bins: Records, variance: float) -> None:
             if own.count:
                 own.weight = KEPT * own.weight + own.count
                 own.usual += (own.total - own.count * (offset + own.usual)) / own.weight
-        signal.last_mean = mean
+        signal.last_mean, signal.n_rounds = mean, KEPT * signal.n_rounds + 1.0
     signal.has_last_mean = count > 0.0 and not signal.is_spoilt
     signal.is_spoilt = 0
     for own in bins:
         own.total, own.count, own.has_range = 0.0, 0.0, 0
+
+
+@kernel
+def doubt(signal: Record, bins: Records, latest: int, n_blocks: int) -> float:
+    """How far the cycle's movement within a bin can take the mean of the blocks up to `latest`."""
+    largest = 0.0
+    for b in range(latest - 2, latest + 1):
+        largest = max(largest, abs(bins[(b + 1) % N_BINS].usual - bins[b % N_BINS].usual))
+    return largest * min(bins[latest].weight / (signal.n_rounds * n_blocks * BLOCK_ROWS), 1.0)
 
 
 @kernel

@@ -9,12 +9,15 @@ from ..arrays import Record, Records
 from ..jit import kernel
 from . import changes
 from .series import cell_width, latest_level
-from .state import BLOCK_ROWS, NOVELTY, RECENT
+from .state import NOVELTY, RECENT
 
 RANGE_BLOCKS = 4  # the range is that of the means of so many blocks
 SHORTEST_LAG, FEWEST_CELLS = 3, 12  # with fewer, noise would often seem to repeat
 LEAST_SWING = 4.0  # times the variance that noise gives the cells
 LARGEST_MISMATCH = 0.25  # of the mean mismatch at shorter lags
+# A visit goes this share of the way to the new level, and ends when back below that share.
+VISITED, LEFT, FEWEST_VISITS = 0.6, 0.2, 2
+LARGEST_HABIT = 0.7  # deviations; a larger change is reported each time
 
 
 @kernel
@@ -23,8 +26,8 @@ def find_period(series: Record, cells: Records) -> int:
     n = series.n_cells
     if n < FEWEST_CELLS:
         return 0
-    _, scatter, variance, step = changes.pool(cells[:n])
-    if scatter <= LEAST_SWING * 0.5 * step / (BLOCK_ROWS * cell_width(series)):
+    _, scatter, variance, step, per_row = changes.pool(cells[:n])
+    if scatter <= LEAST_SWING * 0.5 * step * per_row:
         return 0
     if scatter <= 0.25 * changes.LEAST_DEVIATIONS**2 * variance:
         return 0
@@ -70,11 +73,33 @@ def find_escape(
     before = min(max(after, series.low), series.high)
     if after == before or series.is_muted or (kind == NOVELTY and after < before):
         return 0, 0.0, 0.0
-    _, _, variance, step = changes.pool(entries[: max(min(series.n_entries, RECENT), 1)])
-    margin = limit * math.sqrt(changes.row_noise(variance, step, RANGE_BLOCKS * BLOCK_ROWS))
+    _, _, variance, step, per_row = changes.pool(entries[: max(min(series.n_entries, RECENT), 1)])
+    margin = limit * math.sqrt(changes.row_noise(variance, step, per_row / RANGE_BLOCKS))
     if abs(after - before) <= max(margin, changes.least_change(kind, before, after, variance)):
         return 0, 0.0, 0.0
-    renew_range(series)
-    series.is_muted = 1  # until the new range is known
-    series.low, series.high = after, after
     return min(RANGE_BLOCKS, series.n_entries), before, after
+
+
+@kernel
+def mute(series: Record) -> None:
+    """After an alarm, raise no other until the new range is known."""
+    renew_range(series)
+    series.low, series.is_muted = series.high, 1
+
+
+@kernel
+def is_habit(
+    series: Record, cells: Records, since: int, now: int, before: float, after: float
+) -> bool:
+    """Whether a small change has often been made before: a weak cycle, or bursts."""
+    length = max((now - since) // cell_width(series), 1)
+    n_visits, is_away, run = 0, False, 0.0
+    for c in range(series.n_cells):
+        if cells[c].block + cell_width(series) > since:
+            break
+        run += cells[c].level - (cells[c - length].level if c >= length else before)
+        reached = run / length / (after - before)
+        n_visits += reached > VISITED and not is_away
+        is_away = reached > (LEFT if is_away else VISITED)
+    small = LARGEST_HABIT * math.sqrt(changes.pool(cells[: max(series.n_cells, 1)])[2])
+    return n_visits >= FEWEST_VISITS and abs(after - before) < small

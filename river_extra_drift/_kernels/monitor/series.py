@@ -10,7 +10,7 @@ FAST_BLOCKS, SLOW_BLOCKS = 4, 32  # the memories of two running means, which par
 @kernel
 def copy(target: Record, source: Record) -> None:
     target.level, target.variance = source.level, source.variance
-    target.step, target.block = source.step, source.block
+    target.step, target.per_row, target.block = source.step, source.per_row, source.block
 
 
 @kernel
@@ -20,6 +20,7 @@ def _merge(target: Record, source: Record, share: float) -> None:
     target.level += share * gap
     target.variance += share * (source.variance - target.variance + (1.0 - share) * gap * gap)
     target.step += share * (source.step - target.step)
+    target.per_row = (1.0 - share) ** 2 * target.per_row + share**2 * source.per_row
 
 
 @kernel

@@ -34,7 +34,7 @@ PLAIN, DAILY = range(2)
 HEADER = record("round_end", "n_blocks round_start has_round")
 COLUMN = record("last_variance", "kind first_signal table born last_seen")
 SIGNAL = record(
-    "plain_error daily_error last_mean last_level",
+    "plain_error daily_error last_mean last_level n_rounds",
     "kind in_view has_last_mean is_spoilt",
 )
 # `raised` and `ended` are 0 for "not". `settled` is how many blocks `after` is the mean of.
@@ -44,8 +44,9 @@ SERIES = record(
     "n_entries first_entry n_cells first_cell cell_fill doublings"
     " has_range period period_end is_muted",
 )
-# `step` is the mean squared difference between one row and the next.
-SUMMARY = record("level variance step", "block")
+# `step` is the mean squared difference between one row and the next, and `per_row` is 1 over
+# the number of rows that have a value.
+SUMMARY = record("level variance step per_row", "block")
 BIN = record("usual weight total count low high", "has_range is_rough")
 CATEGORY = np.dtype((np.record, [("code", "<u4"), ("first_seen", "<u4"), ("last_seen", "<u4")]))
 

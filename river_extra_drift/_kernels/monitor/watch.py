@@ -60,7 +60,7 @@ def _summarise(values: Floats, summary: Record) -> None:
         total, squares = total + (value - origin), squares + (value - origin) ** 2
         steps, last = steps + (value - last) ** 2, value
     n = len(values)
-    summary.level, summary.step = origin + total / n, steps / (n - 1)
+    summary.level, summary.step, summary.per_row = origin + total / n, steps / (n - 1), 1.0 / n
     summary.variance = max(squares / n - (total / n) ** 2, 0.0)
 
 
@@ -180,7 +180,7 @@ def _watch_column(
             values = work.values[: _write_signal(work, kind, place - 2, cells, n)]
             bins = (work.bins if kind == PRESENCE else work.held_bins)[: len(values)]
             view = _record(state, work, s, values, bins, has_time)
-            is_raised |= view >= 0 and alarms.judge(state, s, view, work.summaries, limit)
+            is_raised |= view >= 0 and alarms.judge(state, work, s, view, limit)
     return _has_appeared(state, column) or is_raised
 
 
