@@ -85,8 +85,9 @@ class Stream:
             case "one category, 12% to 34%":
                 columns["letter"][chance < 0.25] = "c"
                 return "letter"
-            case "new categories in 30% of rows":
-                columns["merchant"][chance < 0.3] = [f"n{i}" for i in np.flatnonzero(chance < 0.3)]
+            case "new categories, 25% to 47%" | "new categories, 25% to 70%":
+                rows = np.flatnonzero(chance < (0.3 if "47" in what else 0.6))
+                columns["merchant"][rows] = [f"new {i}" for i in rows]
                 return "merchant"
             case "predictions, by 1 in log-odds":
                 self.log_odds += late
@@ -158,7 +159,11 @@ if __name__ == "__main__":
         ),
     )
     others = ["spread, doubled", "gaps, 0 to 20%", "vanished", "appeared"]
-    others += ["one category, 12% to 34%", "new categories in 30% of rows"]
+    others += [
+        "one category, 12% to 34%",
+        "new categories, 25% to 47%",
+        "new categories, 25% to 70%",
+    ]
     others += ["predictions, by 1 in log-odds"]
     print_table(
         ["Shift after 1,000 rows", *found],

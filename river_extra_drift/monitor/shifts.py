@@ -12,6 +12,7 @@ from .._core.values import show
 from .._kernels.monitor.categories import group_of
 from .._kernels.monitor.state import (
     BLOCK_ROWS,
+    DAILY,
     LEVEL,
     NOVELTY,
     NUMBERS,
@@ -43,7 +44,7 @@ class Shift:
     since_row, since_time
         About when it began: after how many rows, and at what time, if the rows have one.
     until_row
-        About when it ended, if it proved brief.
+        About when it ended, if it has.
     description
         All that in one line, without the time.
     effect
@@ -118,7 +119,8 @@ def describe(
     """The shift of signal `s`, without its effect. `recent` holds the feature's latest values."""
     state, (column_kind, name) = columns.state, key
     alarm, column = state.alarms[s], state.columns[columns.places[key]]
-    signal, before, after = state.signals[s].kind, float(alarm.before), float(alarm.after)
+    signal = state.signals[s].kind
+    before, after = float(alarm.before + alarm.cycle), float(alarm.after + alarm.cycle)
     feature, category, subject = name, None, printable(show(name))
     if signal == SHARE:
         group = s - column.first_signal - SIGNALS[TEXT].index(SHARE)
@@ -158,7 +160,8 @@ def describe(
     since = BLOCK_ROWS * episode.since
     until = BLOCK_ROWS * int(alarm.ended) if alarm.ended else None
     span = f"since row {since:,}" if until is None else f"in rows {since:,} to {until:,}"
-    text = f"{text}, {span}"
+    is_timed = alarm.in_view == DAILY and kind != "vanished"
+    text = f"{text}{' for the time of day' if is_timed else ''}, {span}"
     return Shift(feature, kind, since, since_time, before, after, text, 0.0, category, until)
 
 

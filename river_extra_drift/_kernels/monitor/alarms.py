@@ -5,7 +5,8 @@ import math
 from ..arrays import Record, Records
 from ..jit import kernel
 from . import changes, days, repeats
-from .series import latest_level, restart, unroll
+from .categories import NEW_BLOCKS
+from .series import SLOW_BLOCKS, latest_level, restart, unroll
 from .state import DAILY, NOVELTY, PLAIN, RECENT, State, Work
 
 SETTLING_BLOCKS = 20  # after an alarm, in which its new level is measured and it may prove brief
@@ -26,18 +27,27 @@ def _raise(alarm: Record, view: int, since: int, now: int, before: float, after:
 
 
 @kernel
-def _settle(alarm: Record, series: Record, entries: Records, now: int) -> None:
-    """The level that raised an alarm is biased, so the blocks that follow measure it afresh."""
+def _is_back(alarm: Record, level: float) -> bool:
     change = alarm.after - alarm.before
-    kept = latest_level(series, entries, RETURN_BLOCKS) - alarm.before
-    if alarm.settled >= RETURN_BLOCKS - 1 and kept * change < RETURNED * change * change:
-        alarm.ended = now - RETURN_BLOCKS
-        restart(series, RETURN_BLOCKS - 1)
+    return (level - alarm.before) * change < RETURNED * change * change
+
+
+@kernel
+def _follow(alarm: Record, series: Record, entries: Records, now: int) -> None:
+    """See if the shift ends, and measure its level afresh: what raised the alarm is biased."""
+    if alarm.settled >= SETTLING_BLOCKS:
+        # A sudden return now raises an alarm of its own, well before this slow mean shows it.
+        if _is_back(alarm, series.slow):
+            alarm.ended = max(now - SLOW_BLOCKS, alarm.raised)
         return
     alarm.settled += 1
     level = latest_level(series, entries, 1)
-    is_clearly_back = (level - alarm.before) * change < RETURNED * change * change
-    if not is_clearly_back:
+    if alarm.settled >= RETURN_BLOCKS and _is_back(
+        alarm, latest_level(series, entries, RETURN_BLOCKS)
+    ):
+        alarm.ended = now - RETURN_BLOCKS
+        restart(series, RETURN_BLOCKS - 1)
+    elif not _is_back(alarm, level):
         alarm.after += (level - alarm.after) / alarm.settled
 
 
@@ -99,9 +109,11 @@ def judge(state: State, work: Work, s: int, view: int, limit: float) -> bool:
     series, entries, cells = state.series[s, view], state.entries[s, view], state.cells[s, view]
     repeats.track_range(series, entries)
     _look_for_period(alarm, series, cells)
-    is_settling = alarm.raised and not alarm.ended and alarm.settled < SETTLING_BLOCKS
-    if is_settling and alarm.in_view == view and not series.period and signal.kind != NOVELTY:
-        _settle(alarm, series, entries, now)
+    is_standing = alarm.raised and not alarm.ended and alarm.in_view == view
+    # New categories are soon new no more, though they stay.
+    is_stale = signal.kind == NOVELTY and alarm.settled >= NEW_BLOCKS // 2
+    if is_standing and not series.period and not is_stale:
+        _follow(alarm, series, entries, now)
     if view == DAILY:  # the cycle is itself a noisy mean of a few rounds
         limit *= math.sqrt(1.0 + 1.0 / signal.n_rounds)
     since, before, after = _find(series, entries, cells, work.summaries, signal.kind, limit)
@@ -115,6 +127,8 @@ def judge(state: State, work: Work, s: int, view: int, limit: float) -> bool:
         signal.is_spoilt = 1  # the shift would become part of the cycle
         restart(state.series[s, PLAIN], 0)
     _raise(alarm, view, since, now, before, after)
+    plain = latest_level(state.series[s, PLAIN], state.entries[s, PLAIN], changes.SHORTEST_WINDOW)
+    alarm.cycle = plain - latest_level(series, entries, changes.SHORTEST_WINDOW)
     restart(series, min(now - since - 1, changes.LONGEST_WINDOW))
     if series.period:
         repeats.mute(series)

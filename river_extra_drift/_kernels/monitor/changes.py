@@ -11,6 +11,7 @@ from ..jit import kernel
 from .state import LEVEL, NOVELTY, PROBABILITY, SPREAD
 
 SHORTEST_WINDOW, LONGEST_WINDOW = 2, 24  # summaries; one odd block is no shift
+LASTING = 0.5  # the share of a change that must show in the last summary, and without the largest
 SHORTEST_REFERENCE = 10  # summaries; fewer say too little of the noise
 # Smaller changes than these are not worth an alarm, however certain they are.
 LEAST_DEVIATIONS = 0.2
@@ -98,6 +99,15 @@ def _long_run_noise(reference: Records, level: float, predicted: float, window: 
 
 
 @kernel
+def _lasts(window: Records, before: float, change: float) -> bool:
+    """Whether the change is still there, and is not the work of one summary."""
+    n, largest = len(window), 0.0
+    for i in range(n):
+        largest = max(largest, (window[i].level - before) / change)
+    return min((window[n - 1].level - before) / change, (n - largest) / (n - 1)) > LASTING
+
+
+@kernel
 def find(summaries: Records, kind: int, limit: float) -> tuple[int, float, float]:
     """The number of latest summaries that have shifted, or 0, and the levels before and after.
 
@@ -113,8 +123,7 @@ def find(summaries: Records, kind: int, limit: float) -> tuple[int, float, float
     change = after - before
     if abs(change) <= least_change(kind, before, after, variance + scatter):
         return 0, 0.0, 0.0
-    is_over = (window[n_new - 1].level - before) / change < 0.25
-    if is_over or (kind == NOVELTY and change < 0.0):
+    if not _lasts(window, before, change) or (kind == NOVELTY and change < 0.0):
         return 0, 0.0, 0.0
     predicted = min(row_noise(variance + scatter, step, per_row), MOST_OVER_SCATTER * scatter)
     predicted = max(predicted, 0.5 * step * per_row)

@@ -84,7 +84,7 @@ def _mark_rough_bins(bins: Records, variance: float) -> None:
         usual = total / max(count, 1)
     widest = max(ROUGH_RANGES * usual, ROUGH_DEVIATIONS * math.sqrt(variance))
     for own in bins:
-        is_long = own.count >= BLOCK_ROWS  # else a block holds the whole bin, and the mean is right
+        is_long = 2 * own.count >= BLOCK_ROWS  # a short bin mostly lies whole in one block
         own.is_rough = is_long and own.has_range and own.high - own.low > widest
 
 

@@ -38,7 +38,8 @@ SIGNAL = record(
     "kind in_view has_last_mean is_spoilt",
 )
 # `raised` and `ended` are 0 for "not". `settled` is how many blocks `after` is the mean of.
-ALARM = record("before after", "raised since ended settled in_view has_appeared")
+# `cycle` is what the daily cycle added at the time, if it was left out of `before` and `after`.
+ALARM = record("before after cycle", "raised since ended settled in_view has_appeared")
 SERIES = record(
     "fast slow low high next_low next_high",
     "n_entries first_entry n_cells first_cell cell_fill doublings"

@@ -28,6 +28,7 @@ from .state import (
 LIMIT, LIMIT_COLUMNS = 5.0, 20
 FEWEST_VALUES = 6  # in a block, for the third from each end to tell wild ones
 WILD_VARIANCES = 1000.0  # times the last block's: several wild values, so the block is left out
+UNKNOWN_SHARE = 0.25  # of a block may be at times of day that the cycle has not met
 YOUNG_BLOCKS = 8  # at first every category is new, and a model's answers move as it learns
 # A column has appeared if it comes late, and is then in this share of the rows of so many blocks.
 APPEARED_SHARE, APPEARED_BLOCKS = 0.3, 3
@@ -74,16 +75,16 @@ def _is_wild(column: Record, values: Floats, summary: Record) -> bool:
 @kernel
 def _remove_cycle(state: State, s: int, values: Floats, bins: Integers, level: float) -> bool:
     """Count the values into the round, and subtract the cycle. Return whether that is known."""
-    own_bins, n_unknown = state.bins[s], 0
+    own_bins, n_unknown, n_rough = state.bins[s], 0, 0
     for i in range(len(values)):
         own = own_bins[bins[i]]
         own.total, own.count = own.total + values[i], own.count + 1.0
-        n_unknown += own.is_rough or own.weight == 0.0
+        n_unknown, n_rough = n_unknown + (own.weight == 0.0), n_rough + own.is_rough
         values[i] -= own.usual
     if state.series[s, PLAIN].n_entries == 1:
         state.signals[s].last_level = level
     days.note_level(state.signals[s], own_bins[bins[len(bins) // 2]], level)
-    return 4 * n_unknown < len(values)
+    return n_rough == 0 and n_unknown < UNKNOWN_SHARE * len(values)
 
 
 @kernel
