@@ -99,7 +99,8 @@ def _look_for_period(alarm: Record, series: Record, cells: Records) -> None:
         series.period = repeats.find_period(series, cells)
         if series.period:
             repeats.renew_range(series)
-            alarm.raised = 0  # it was part of the cycle
+            if repeats.explains(series, cells, alarm.before, alarm.after):
+                alarm.raised = 0
 
 
 @kernel
@@ -124,7 +125,6 @@ def judge(state: State, work: Work, s: int, view: int, limit: float) -> bool:
     if view == DAILY:
         if abs(after - before) < days.doubt(signal, state.bins[s], work.bins[-1], now - since):
             return False
-        signal.is_spoilt = 1  # the shift would become part of the cycle
         restart(state.series[s, PLAIN], 0)
     _raise(alarm, view, since, now, before, after)
     plain = latest_level(state.series[s, PLAIN], state.entries[s, PLAIN], changes.SHORTEST_WINDOW)

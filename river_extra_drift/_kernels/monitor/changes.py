@@ -21,6 +21,7 @@ ROUNDING = 1e-9  # of the level
 # The summaries' own scatter is a noisy guide. It is trusted once it exceeds what the rows predict
 # by this many of its standard errors, and the excess then counts several times.
 SCATTER_ERRORS, EXCESS_WEIGHT = 1.0, 3.0
+WANDERING = 0.4  # squared steps over variance, which is 2 for independent summaries
 MOST_OVER_SCATTER = 3.0  # a quick cycle looks like correlation, but averages out in a block
 
 
@@ -99,6 +100,15 @@ def _long_run_noise(reference: Records, level: float, predicted: float, window: 
 
 
 @kernel
+def _wanders(reference: Records, scatter: float) -> bool:
+    """Whether each summary lies close to the last, as in a climb, so that none averages out."""
+    steps = 0.0
+    for i in range(1, len(reference)):
+        steps += (reference[i].level - reference[i - 1].level) ** 2
+    return steps / (len(reference) - 1) < WANDERING * scatter
+
+
+@kernel
 def _lasts(window: Records, before: float, change: float) -> bool:
     """Whether the change is still there, and is not the work of one summary."""
     n, largest = len(window), 0.0
@@ -128,6 +138,8 @@ def find(summaries: Records, kind: int, limit: float) -> tuple[int, float, float
     predicted = min(row_noise(variance + scatter, step, per_row), MOST_OVER_SCATTER * scatter)
     predicted = max(predicted, 0.5 * step * per_row)
     noise = _long_run_noise(reference, before, predicted, n_new)
+    if _wanders(reference, scatter):
+        noise = max(noise, n_new * scatter)
     # The window may be the noisier, as when a rare event has just happened a few times.
     old, new = (step, new_step) if kind == LEVEL else (variance, new_variance)
     growth = new * new_per_row / (old * per_row) - 1.0 if old * per_row > 0.0 else 0.0

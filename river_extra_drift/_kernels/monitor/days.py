@@ -7,13 +7,15 @@ import math
 
 from ..arrays import Floats, Integers, Record, Records
 from ..jit import kernel
-from .state import BLOCK_ROWS, DAILY, N_BINS, PLAIN
+from .state import BLOCK_ROWS, DAILY, LEVEL, N_BINS, PLAIN
 
 SECONDS_A_DAY = 86_400.0
 # Unix times in seconds stay below this until the year 5138, and in milliseconds passed it in 1973.
 LARGEST_UNIX_SECONDS = 1e11
 SHORTEST_ROUND = 5  # blocks; a slow stream needs several days to fill the bins
 KEPT = 0.85  # of the earlier rounds' weight, so that the cycle can follow the seasons
+# While a cycle is learnt anew: for how long, the weight kept, and the share of it that is in doubt.
+UNSURE_ROUNDS, KEPT_IF_UNSURE, UNSURE_SWING = 2, 0.2, 0.5
 # The cycle is taken up when it leaves this share of the squared error, and dropped at that one.
 HELPS, HELPS_NO_MORE = 0.7, 1.0
 AGREES, AGREES_NO_MORE = 3.5, 1.0  # the same for a round's correlation with it, in standard errors
@@ -121,16 +123,17 @@ def end_round(signal: Record, bins: Records, variance: float) -> None:
         if own.weight:
             excess, known = excess + own.total - own.count * own.usual, known + own.count
     if count and not signal.is_spoilt:
-        mean = total / count
+        mean, kept = total / count, KEPT_IF_UNSURE if signal.unsure_rounds else KEPT
         offset = excess / known if known else mean
         if known:
             _choose_view(signal, bins, mean, offset, known)
         _mark_rough_bins(bins, variance)
         for own in bins:
             if own.count:
-                own.weight = KEPT * own.weight + own.count
+                own.weight = kept * own.weight + own.count
                 own.usual += (own.total - own.count * (offset + own.usual)) / own.weight
-        signal.last_mean, signal.n_rounds = mean, KEPT * signal.n_rounds + 1.0
+        signal.last_mean, signal.n_rounds = mean, kept * signal.n_rounds + 1.0
+        signal.unsure_rounds = max(signal.unsure_rounds - 1, 0)
     signal.has_last_mean = count > 0.0 and not signal.is_spoilt
     signal.is_spoilt = 0
     for own in bins:
@@ -138,9 +141,22 @@ def end_round(signal: Record, bins: Records, variance: float) -> None:
 
 
 @kernel
+def note_shift(signal: Record) -> None:
+    """Keep a shift out of the cycle, and learn the cycle anew if its shape may have changed.
+
+    A mean usually just moves, unless it does so in two rounds running. Shares cannot just move.
+    """
+    if signal.kind != LEVEL or not signal.has_last_mean:
+        signal.unsure_rounds = UNSURE_ROUNDS
+    signal.is_spoilt = signal.has_last_mean
+
+
+@kernel
 def doubt(signal: Record, bins: Records, latest: int, n_blocks: int) -> float:
-    """How far the cycle's movement within a bin can take the mean of the blocks up to `latest`."""
-    largest = 0.0
+    """How far the cycle may be wrong about the blocks up to the bin `latest`, noise aside."""
+    if signal.unsure_rounds:
+        return UNSURE_SWING * swing(bins)
+    largest = 0.0  # it moves within a bin too, which matters where a bin has many rows
     for b in range(latest - 2, latest + 1):
         largest = max(largest, abs(bins[(b + 1) % N_BINS].usual - bins[b % N_BINS].usual))
     return largest * min(bins[latest].weight / (signal.n_rounds * n_blocks * BLOCK_ROWS), 1.0)

@@ -17,6 +17,7 @@ LEAST_SWING = 4.0  # times the variance that noise gives the cells
 LARGEST_MISMATCH = 0.25  # of the mean mismatch at shorter lags
 # A visit goes this share of the way to the new level, and ends when back below that share.
 VISITED, LEFT, FEWEST_VISITS = 0.6, 0.2, 2
+PART_WAY = 0.4  # is all that a cell may show of a brief peak
 LARGEST_HABIT = 0.7  # deviations; a larger change is reported each time
 
 
@@ -40,6 +41,16 @@ def find_period(series: Record, cells: Records) -> int:
         if lag >= SHORTEST_LAG and squares / (n - lag) < LARGEST_MISMATCH * total / lag:
             return lag * cell_width(series)
     return 0
+
+
+@kernel
+def explains(series: Record, cells: Records, before: float, after: float) -> bool:
+    """Whether the first cycle already went towards `after`, and the last still came to `before`."""
+    length, went, came = series.period // cell_width(series), False, False
+    for c in range(length):
+        went |= (cells[c].level - before) / (after - before) > PART_WAY
+        came |= (cells[series.n_cells - 1 - c].level - before) / (after - before) < PART_WAY
+    return went and came
 
 
 @kernel

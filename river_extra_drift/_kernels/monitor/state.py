@@ -35,7 +35,7 @@ HEADER = record("round_end", "n_blocks round_start has_round")
 COLUMN = record("last_variance", "kind first_signal table born last_seen")
 SIGNAL = record(
     "plain_error daily_error last_mean last_level n_rounds",
-    "kind in_view has_last_mean is_spoilt",
+    "kind in_view has_last_mean is_spoilt unsure_rounds",
 )
 # `raised` and `ended` are 0 for "not". `settled` is how many blocks `after` is the mean of.
 # `cycle` is what the daily cycle added at the time, if it was left out of `before` and `after`.

@@ -181,7 +181,11 @@ def _watch_column(
             values = work.values[: _write_signal(work, kind, place - 2, cells, n)]
             bins = (work.bins if kind == PRESENCE else work.held_bins)[: len(values)]
             view = _record(state, work, s, values, bins, has_time)
-            is_raised |= view >= 0 and alarms.judge(state, work, s, view, limit)
+            if view >= 0 and alarms.judge(state, work, s, view, limit):
+                is_raised = True
+                for sibling in state.signals[column.first_signal : column.first_signal + n_signals]:
+                    if sibling.kind == kind and sibling.in_view == DAILY:
+                        days.note_shift(sibling)
     return _has_appeared(state, column) or is_raised
 
 
