@@ -12,6 +12,7 @@ from .state import DAILY, NOVELTY, PLAIN, RECENT, State, Work
 SETTLING_BLOCKS = 20  # after an alarm, in which its new level is measured and it may prove brief
 RETURN_BLOCKS, RETURNED = 4, 0.2  # it has ended if so many blocks keep only this share of it
 SCREEN = 0.4  # of the least change, by which the running means must part for a test to be made
+SMALL = 0.7  # deviations; a larger change is reported even if it has happened before
 CONFIRMED = 0.65  # the share of a change that must remain without the daily cycle
 CYCLE_MARGIN = 1.5  # an alarm overstates its change, so it may exceed the swing that explains it
 
@@ -89,7 +90,7 @@ def _is_time_of_day(state: State, s: int, since: int, change: float) -> bool:
             new, n_new = new + entry.level, n_new + 1.0
     if n_old < changes.SHORTEST_REFERENCE or n_new < changes.SHORTEST_WINDOW:
         return False
-    return (new / n_new - old / n_old) / change < CONFIRMED
+    return abs((new / n_new - old / n_old) / change) < CONFIRMED
 
 
 @kernel
@@ -118,10 +119,14 @@ def judge(state: State, work: Work, s: int, view: int, limit: float) -> bool:
     if view == DAILY:  # the cycle is itself a noisy mean of a few rounds
         limit *= math.sqrt(1.0 + 1.0 / signal.n_rounds)
     since, before, after = _find(series, entries, cells, work.summaries, signal.kind, limit)
-    if since < 0 or repeats.is_habit(series, cells, since, now, before, after):
+    if since < 0:
         return False
-    if view == PLAIN and _is_time_of_day(state, s, since, after - before):
-        return False
+    variance = changes.pool(cells[: max(series.n_cells, 1)])[2]
+    if abs(after - before) < SMALL * math.sqrt(variance):
+        if repeats.is_habit(series, cells, since, now, before, after):
+            return False
+        if view == PLAIN and _is_time_of_day(state, s, since, after - before):
+            return False
     if view == DAILY:
         if abs(after - before) < days.doubt(signal, state.bins[s], work.bins[-1], now - since):
             return False

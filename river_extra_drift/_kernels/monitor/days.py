@@ -91,19 +91,25 @@ def _mark_rough_bins(bins: Records, variance: float) -> None:
 
 
 @kernel
+def _smoothed(bins: Records, b: int) -> float:
+    before, after = bins[b - 1 if b else N_BINS - 1], bins[b + 1 if b + 1 < N_BINS else 0]
+    return (before.usual + bins[b].usual + after.usual) / 3.0
+
+
+@kernel
 def _choose_view(signal: Record, bins: Records, mean: float, offset: float, count: float) -> None:
     """Compare this round's errors with the cycle and without."""
     # A steady climb looks the same every day too, but it shows in the days' means.
     is_doubted = signal.in_view == PLAIN and signal.has_last_mean
     plain = daily = count * (mean - signal.last_mean) ** 2 if is_doubted else 0.0
     product = squares = n_bins = 0.0
-    for own in bins:
+    for b, own in enumerate(bins):
         if own.count and own.weight:
-            level = own.total / own.count
+            level, smooth = own.total / own.count, _smoothed(bins, b) + offset - mean
             plain += own.count * (level - mean) ** 2
             daily += own.count * (level - offset - own.usual) ** 2
-            product += own.count * (level - mean) * (own.usual + offset - mean)
-            squares, n_bins = squares + own.count * (own.usual + offset - mean) ** 2, n_bins + 1.0
+            product += own.count * (level - mean) * smooth
+            squares, n_bins = squares + own.count * smooth**2, n_bins + 1.0
     if plain > 0.0 or daily > 0.0:  # as shares, so that one wild round is soon forgotten
         signal.plain_error = KEPT * signal.plain_error + plain / (plain + daily)
         signal.daily_error = KEPT * signal.daily_error + daily / (plain + daily)

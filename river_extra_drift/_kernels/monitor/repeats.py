@@ -18,7 +18,6 @@ LARGEST_MISMATCH = 0.25  # of the mean mismatch at shorter lags
 # A visit goes this share of the way to the new level, and ends when back below that share.
 VISITED, LEFT, FEWEST_VISITS = 0.6, 0.2, 2
 PART_WAY = 0.4  # is all that a cell may show of a brief peak
-LARGEST_HABIT = 0.7  # deviations; a larger change is reported each time
 
 
 @kernel
@@ -102,7 +101,7 @@ def mute(series: Record) -> None:
 def is_habit(
     series: Record, cells: Records, since: int, now: int, before: float, after: float
 ) -> bool:
-    """Whether a small change has often been made before: a weak cycle, or bursts."""
+    """Whether a change has often been made before: a weak cycle, or bursts."""
     length = max((now - since) // cell_width(series), 1)
     n_visits, is_away, run = 0, False, 0.0
     for c in range(series.n_cells):
@@ -112,5 +111,4 @@ def is_habit(
         reached = run / length / (after - before)
         n_visits += reached > VISITED and not is_away
         is_away = reached > (LEFT if is_away else VISITED)
-    small = LARGEST_HABIT * math.sqrt(changes.pool(cells[: max(series.n_cells, 1)])[2])
-    return n_visits >= FEWEST_VISITS and abs(after - before) < small
+    return n_visits >= FEWEST_VISITS
