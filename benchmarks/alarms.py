@@ -19,7 +19,7 @@ N_FEATURES, READ_EVERY, PATIENCE = 20, 100, 2_000
 LETTERS = np.array([*"abcdefgh"], object)
 SHAPES = {
     "sine": lambda phase: 5 * np.sin(2 * np.pi * phase),
-    "shifts": lambda phase: 8.0 * ((phase > 0.34) & (phase < 0.73)),
+    "step": lambda phase: 8.0 * ((phase > 0.34) & (phase < 0.73)),
     "peak": lambda phase: 10 * np.exp(-0.5 * ((phase - 0.4) / 0.02) ** 2),
 }
 
@@ -111,8 +111,9 @@ def detection(n_runs, what, start, **options):
                 break
         delays.append(delay)
         n_others += any(name != feature for name in named)
+    median = np.quantile(delays, 0.5, method="higher")
     shares = [f"{np.mean(np.array(delays) <= rows):.0%}" for rows in (500, PATIENCE)]
-    return [f"{np.median(delays):.0f}", *shares, n_others]
+    return [f"{median:,.0f}" if median < np.inf else "over 2,000", *shares, n_others]
 
 
 def false_alarms(n_runs, rows_a_day=None, **options):
@@ -175,12 +176,15 @@ if __name__ == "__main__":
     )
     cycles = [(rate, shape, "dates") for rate in (24, 500, 5000, 100_000) for shape in SHAPES]
     cycles += [(1440, "sine", "Unix seconds"), (24, "sine", "hours")]
-    cycles += [(rate, shape, "none") for rate in (500, 5000) for shape in ("sine", "shifts")]
+    cycles += [(rate, shape, "none") for rate in (500, 5000) for shape in ("sine", "step")]
 
-    def with_cycle(rate, shape, clock):
-        options, n = {"rows_a_day": rate, "shape": shape, "clock": clock}, max(n_runs // 4, 1)
+    cycles += [(rate, "sine", "dates", "correlation 0.8") for rate in (500, 5000)]
+
+    def with_cycle(rate, shape, clock, noise="normal"):
+        options = {"rows_a_day": rate, "shape": shape, "clock": clock, "noise": noise}
+        n, name = max(n_runs // 4, 1), shape if noise == "normal" else f"{shape}, {noise}"
         shifted = detection(n, "values", max(2000, int(2.5 * rate)), **options)
-        return [f"{rate:,}", shape, clock, *false_alarms(n, **options), *shifted[:3]]
+        return [f"{rate:,}", name, clock, *false_alarms(n, **options), *shifted[:3]]
 
     print_table(
         ["Rows a day", "Cycle", "Times", *steady, *found[:3]], (with_cycle(*own) for own in cycles)

@@ -19,6 +19,7 @@ UNSURE_ROUNDS, KEPT_IF_UNSURE, UNSURE_SWING = 2, 0.2, 0.5
 # The cycle is taken up when it leaves this share of the squared error, and dropped at that one.
 HELPS, HELPS_NO_MORE = 0.7, 1.0
 AGREES, AGREES_NO_MORE = 3.5, 1.0  # the same for a round's correlation with it, in standard errors
+FALSE_SWING = 2.0  # times the round's own variance between bins
 # A bin is rough if its blocks span this many times the usual range, and so many deviations.
 ROUGH_RANGES, ROUGH_DEVIATIONS = 2.5, 0.5
 
@@ -97,19 +98,23 @@ def _smoothed(bins: Records, b: int) -> float:
 
 
 @kernel
-def _choose_view(signal: Record, bins: Records, mean: float, offset: float, count: float) -> None:
-    """Compare this round's errors with the cycle and without."""
+def _choose_view(signal: Record, bins: Records, mean: float, offset: float, count: float) -> bool:
+    """Compare this round's errors with the cycle and without. Return whether the cycle is false.
+
+    It is false if it is unused and swings far more than the round did: a shift has got into it.
+    """
     # A steady climb looks the same every day too, but it shows in the days' means.
     is_doubted = signal.in_view == PLAIN and signal.has_last_mean
-    plain = daily = count * (mean - signal.last_mean) ** 2 if is_doubted else 0.0
-    product = squares = n_bins = 0.0
+    climb = count * (mean - signal.last_mean) ** 2 if is_doubted else 0.0
+    swung = left = product = squares = n_bins = 0.0
     for b, own in enumerate(bins):
         if own.count and own.weight:
             level, smooth = own.total / own.count, _smoothed(bins, b) + offset - mean
-            plain += own.count * (level - mean) ** 2
-            daily += own.count * (level - offset - own.usual) ** 2
+            swung += own.count * (level - mean) ** 2
+            left += own.count * (level - offset - own.usual) ** 2
             product += own.count * (level - mean) * smooth
             squares, n_bins = squares + own.count * smooth**2, n_bins + 1.0
+    plain, daily = swung + climb, left + climb
     if plain > 0.0 or daily > 0.0:  # as shares, so that one wild round is soon forgotten
         signal.plain_error = KEPT * signal.plain_error + plain / (plain + daily)
         signal.daily_error = KEPT * signal.daily_error + daily / (plain + daily)
@@ -118,6 +123,7 @@ def _choose_view(signal: Record, bins: Records, mean: float, offset: float, coun
     # A weak cycle is lost in each bin's noise, but shows in the correlation over all the bins.
     least = (AGREES if is_plain else AGREES_NO_MORE) * math.sqrt(plain) * math.sqrt(squares)
     signal.in_view = DAILY if helps or product * math.sqrt(n_bins) > least else PLAIN
+    return signal.in_view == PLAIN and squares > FALSE_SWING * swung
 
 
 @kernel
@@ -131,8 +137,8 @@ def end_round(signal: Record, bins: Records, variance: float) -> None:
     if count and not signal.is_spoilt:
         mean, kept = total / count, KEPT_IF_UNSURE if signal.unsure_rounds else KEPT
         offset = excess / known if known else mean
-        if known:
-            _choose_view(signal, bins, mean, offset, known)
+        if known and _choose_view(signal, bins, mean, offset, known):
+            kept, offset = 0.0, mean
         _mark_rough_bins(bins, variance)
         for own in bins:
             if own.count:

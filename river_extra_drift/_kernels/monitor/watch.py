@@ -197,8 +197,9 @@ def _rejuvenate(state: State) -> None:
         if column.kind == PROBABILITIES and column.born < now:
             column.born = now
             for series in state.series[column.first_signal]:
-                restart(series, 0)
-                series.period = 0
+                if series.n_entries:  # a blank one must stay as if it had no room yet
+                    restart(series, 0)
+                    series.period = 0
 
 
 def _watch(
