@@ -116,8 +116,8 @@ def judge(state: State, work: Work, s: int, view: int, limit: float) -> bool:
     is_stale = signal.kind == NOVELTY and alarm.settled >= NEW_BLOCKS // 2
     if is_standing and not series.period and not is_stale:
         _follow(alarm, series, entries, now)
-    if view == DAILY:  # the cycle is itself a noisy mean of a few rounds
-        limit *= math.sqrt(1.0 + 1.0 / signal.n_rounds)
+    if view == DAILY:
+        limit *= days.caution(signal, state.bins[s, work.bins[-1]])
     since, before, after = _find(series, entries, cells, work.summaries, signal.kind, limit)
     if since < 0:
         return False

@@ -20,6 +20,7 @@ UNSURE_ROUNDS, KEPT_IF_UNSURE, UNSURE_SWING = 2, 0.2, 0.5
 HELPS, HELPS_NO_MORE = 0.7, 1.0
 AGREES, AGREES_NO_MORE = 3.5, 1.0  # the same for a round's correlation with it, in standard errors
 FALSE_SWING = 2.0  # times the round's own variance between bins
+UNEVEN = 1.15  # a share's noise follows its cycle, so the last hours may understate it
 # A bin is rough if its blocks span this many times the usual range, and so many deviations.
 ROUGH_RANGES, ROUGH_DEVIATIONS = 2.5, 0.5
 
@@ -161,6 +162,16 @@ def note_shift(signal: Record) -> None:
     if signal.kind != LEVEL or not signal.has_last_mean:
         signal.unsure_rounds = UNSURE_ROUNDS
     signal.is_spoilt = signal.has_last_mean
+
+
+@kernel
+def caution(signal: Record, own: Record) -> float:
+    """The factor on the standard error, since the cycle is itself a noisy mean of a few rounds.
+
+    Where many bins make a block, the test sees that noise by itself.
+    """
+    unseen = min(own.weight / (signal.n_rounds * BLOCK_ROWS), 1.0)
+    return math.sqrt(1.0 + unseen / signal.n_rounds) * (1.0 if signal.kind == LEVEL else UNEVEN)
 
 
 @kernel
