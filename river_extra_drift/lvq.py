@@ -9,7 +9,8 @@ import numpy as np
 from ._core.arguments import check_choice, check_count, check_flag, check_number, check_seed
 from ._core.compiled import CompiledClassifier
 from ._core.encoding import pack_slowly
-from ._core.text import UNTAUGHT, format_probabilities, format_table
+from ._core.explanations import Explanation, explanation, feature_entry, format_distances
+from ._core.text import jsonable
 from ._kernels import lvq as kernels
 from ._kernels.common import Index, Sizes
 from ._kernels.lvq import one_hot
@@ -165,29 +166,50 @@ class LVQ1(CompiledClassifier):
 
         return {k: [*map(as_row, self._coordinates(k).tolist())] for k in self._classes}
 
+    def explain_one(self, x: dict[Any, Any], t: Any = None) -> dict[str, Any]:
+        """Why a row gets its prediction, as plain data that `json.dumps` takes.
+
+        `prototypes` holds each class's nearest. Each of the `features` has the `squared_distances`
+        that it adds to those, and as `scores` how far each falls short of the least.
+        """
+        return jsonable(self._explain(x, t))
+
     def debug_one(self, x: dict[Any, Any], t: Any = None) -> str:
         """A table of what each feature adds to the squared distance of each class's nearest
         prototype."""
-        if not self._classes:
-            return UNTAUGHT
+        return format_distances(self._explain(x, t))
+
+    def _explain(self, x: dict[Any, Any], t: Any) -> Explanation:
+        if not (classes := self._classes):
+            return explanation(None, {})
         all_terms = kernels.distance_terms(self._state, self._read_query(x, t)[0])
-        nearest, by_class = [], []
-        for label in self._classes:
+        nearest, by_class, priors = [], [], {}
+        for label in classes:
             k = self._schema.labels[label]
             terms = all_terms[k, : self._state.classes[k].n_started]
-            nearest.append(terms.sum(axis=1).argmin())
-            by_class.append(terms[nearest[-1]])
-        rows = [
-            [f"{name} = {x.get(name)}", *(f"{terms[j]:.4g}" for terms in by_class)]
-            for name, j in self._schema.columns.items()
+            p = int(terms.sum(axis=1).argmin())
+            entry = {"prototype": p, "label": label, "values": self._main_values(label, p)}
+            nearest.append(entry | {"squared_distance": float(terms[p].sum())})
+            by_class.append(terms[p])
+            priors[label] = 0.0 - float(self._state.classes[k].rarity)
+        features = [
+            feature_entry(name, x.get(name), classes, -squares)
+            | {"squared_distances": dict(zip(classes, squares.tolist(), strict=True))}
+            for name, squares in zip(self._schema.columns, np.transpose(by_class), strict=True)
         ]
-        rows.append(["Total", *(f"{terms.sum():.4g}" for terms in by_class)])
-        rows.append(["Nearest prototype", *nearest])
-        rarities = [self._state.classes[self._schema.labels[k]].rarity for k in self._classes]
-        if any(rarities):
-            rows.append(["Log score lost as rare", *(f"{rarity:.4g}" for rarity in rarities)])
-        rows.append(format_probabilities(self.predict_proba_one(x, t)))
-        return format_table(["Squared distance to class", *self._classes], rows)
+        answer = self.predict_proba_one(x, t)
+        return explanation(self.predict_one(x, t), answer, features, priors, prototypes=nearest)
+
+    def _main_values(self, label: Any, p: int) -> dict[Any, Any]:
+        """A prototype as a row, with each categorical feature's largest category."""
+        schema, coordinates = self._schema, self._coordinates(label)[p].tolist()
+        values = dict.fromkeys(schema.columns)
+        names = list(schema.columns)
+        for slot, j in enumerate(schema.slot_columns):
+            values[names[j]] = coordinates[slot]
+        for name, table in schema.tables.items():
+            values[name] = max(table, key=lambda category: coordinates[table[category]])
+        return values
 
     def drift_report(self) -> DriftReport:
         """The mean of each class's prototypes and its recent share. LVQ1 estimates no speeds."""

@@ -12,8 +12,15 @@ from ._core.arguments import check_choice, check_count, check_flag, check_number
 from ._core.batch import Batch
 from ._core.compiled import CompiledClassifier
 from ._core.events import LEARN, Events
+from ._core.explanations import (
+    Explanation,
+    explanation,
+    feature_entry,
+    format_log_scores,
+    scores_by_class,
+)
 from ._core.replay import Plan, plan_row_by_row
-from ._core.text import UNTAUGHT, format_probabilities, format_table
+from ._core.text import jsonable
 from ._kernels import nbcd as kernels
 from ._kernels.common import Index, Sizes
 from ._kernels.nbcd.lines import fit_line, time_moments
@@ -65,21 +72,32 @@ class _Bayes(CompiledClassifier):
         for j in np.unique(columns[slots]).tolist():
             relink(self._state.tables, j, np.flatnonzero(columns == j))
 
+    def explain_one(self, x: dict[Any, Any], t: Any = None) -> dict[str, Any]:
+        """Why a row gets its prediction, as plain data that `json.dumps` takes.
+
+        Each of the `features` has the `scores` that it adds to the classes' log scores. With the
+        `priors` they add up to the `probabilities`.
+        """
+        return jsonable(self._explain(x, t))
+
     def debug_one(self, x: dict[Any, Any], t: Any = None) -> str:
         """A table of what each feature adds to each class's log score.
 
         In each line the class that is favoured most has 0, and the others what they lose.
         """
-        if not self._classes:
-            return UNTAUGHT
+        return format_log_scores(self._explain(x, t))
+
+    def _explain(self, x: dict[Any, Any], t: Any) -> Explanation:
+        if not (classes := self._classes):
+            return explanation(None, {})
         terms = kernels.score_terms(self._state, *self._read_query(x, t))
-        terms = terms[[self._schema.labels[label] for label in self._classes]].T
-        terms -= terms.max(axis=1, keepdims=True)
-        names = [f"{name} = {x.get(name)}" for name in self._schema.columns] + ["Prior"]
-        order = sorted(range(len(names) - 1), key=lambda j: terms[j].min()) + [len(names) - 1]
-        rows = [[names[j], *(f"{term:.3f}" for term in terms[j])] for j in order]
-        rows.append(format_probabilities(self.predict_proba_one(x, t)))
-        return format_table(["Log score of class", *self._classes], rows)
+        terms = terms[[self._schema.labels[label] for label in classes]].T
+        features = [
+            feature_entry(name, x.get(name), classes, terms[j])
+            for name, j in self._schema.columns.items()
+        ]
+        priors = scores_by_class(classes, terms[-1])
+        return explanation(self.predict_one(x, t), self.predict_proba_one(x, t), features, priors)
 
     def drift_report(self) -> DriftReport:
         """Each feature's level and speed by class, the priors, and the memory."""

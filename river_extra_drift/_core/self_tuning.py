@@ -10,8 +10,16 @@ from .._kernels.adaptive import readout
 from .._kernels.adaptive.expert import Expert
 from .._kernels.adaptive.experts import categories, priors
 from ..report import DriftReport, Trend
+from .explanations import (
+    Entry,
+    Explanation,
+    explanation,
+    feature_entry,
+    format_experts,
+    scores_by_class,
+)
 from .sparse_model import SparseModel
-from .text import UNTAUGHT, format_probabilities, format_table
+from .text import jsonable
 
 
 class SelfTuningClassifier(SparseModel):
@@ -22,56 +30,78 @@ class SelfTuningClassifier(SparseModel):
         work = self._workspace.parts[0]
         return zip(self._engine.experts, self._state.experts, work.experts, strict=True)
 
+    def explain_one(self, x: dict[Any, Any], t: Any = None) -> dict[str, Any]:
+        """Why a row gets its prediction, as plain data that `json.dumps` takes.
+
+        The `scores` of the `experts` add up to the log `probabilities`. Those of the `features` are
+        what is lost without each, and `prototypes` holds the nearest of each store.
+
+        Examples
+        --------
+        >>> from river_extra_drift import AdaptiveNBCD
+        >>> model = AdaptiveNBCD()
+        >>> for i in range(100):
+        ...     model.learn_one({"day": i % 7, "heat": 20 + 40 * (i % 2)}, "hot" if i % 2 else "ok")
+        >>> found = model.explain_one({"day": 3, "heat": 58})
+        >>> found["prediction"], found["features"][0]["feature"]
+        ('hot', 'heat')
+        """
+        return jsonable(self._explain(x, t))
+
     def debug_one(self, x: dict[Any, Any], t: Any = None) -> str:
         """Tables of what each expert and each feature adds to each class's log score.
 
         In each line the class that is favoured most has 0, and the others what they lose. The
         experts' lines add up to the prediction. A feature's line is what is lost without it.
         """
-        if not self._classes:
-            return UNTAUGHT
-        answer = self.predict_proba_one(x, t)  # it leaves its votes in the working memory
-        work, schema = self._workspace.parts[0], self._schema
-        terms = (work.votes * work.pool.weights)[[self._schema.labels[k] for k in self._classes]]
+        return format_experts(self._explain(x, t), self._schema.tables)
+
+    def _explain(self, x: dict[Any, Any], t: Any) -> Explanation:
+        if not (classes := self._classes):
+            return explanation(None, {})
+        answer, schema = self.predict_proba_one(x, t), self._schema
+        # The next prediction overwrites the working memory that these two read.
+        experts, prototypes = self._last_votes(), self._last_prototypes()
+        features = []
+        for name, value in x.items():
+            if name in schema.columns or (schema.is_sparse and not schema.is_time(name)):
+                without = self.predict_proba_one({**x, name: None}, t)
+                features.append(feature_entry(name, value, classes, _logs(answer) - _logs(without)))
+        prediction = self.predict_one(x, t)
+        return explanation(prediction, answer, features, experts=experts, prototypes=prototypes)
+
+    def _last_votes(self) -> list[Entry]:
+        """What the experts with a say added to the last prediction."""
+        work, classes = self._workspace.parts[0], self._classes
+        terms = (work.votes * work.pool.weights)[[self._schema.labels[k] for k in classes]]
         by_heading: dict[str, np.ndarray] = {}
         for vote, own in zip(self._engine.votes.values(), terms.T, strict=True):
             by_heading[vote.heading] = by_heading.get(vote.heading, 0.0) + own
-        experts = [
-            _format_line(name, scores) for name, scores in by_heading.items() if scores.any()
+        return [
+            {"expert": heading, "scores": scores_by_class(classes, scores)}
+            for heading, scores in by_heading.items()
+            if scores.any()
         ]
-        examples = self._format_examples()
-        losses = {
-            f"{name} = {x[name]}": _logs(answer)
-            - _logs(self.predict_proba_one({**x, name: None}, t))
-            for name in x
-            if name in schema.columns or (schema.is_sparse and not schema.is_time(name))
-        }
-        features = sorted(losses.items(), key=lambda line: -np.ptp(line[1]))
-        tables = [
-            format_table(["Expert", *answer], [*experts, format_probabilities(answer)]),
-            format_table(["Feature", *answer], [_format_line(*line) for line in features]),
-        ]
-        return "\n\n".join(tables + examples)
 
-    def _format_examples(self) -> list[str]:
+    def _last_prototypes(self) -> list[Entry]:
+        """Each store's nearest prototype in the last prediction."""
         schema = self._schema
-        found = {
-            expert.name.partition("_")[0].capitalize(): example
-            for expert, state, work in self._experts()
-            if expert.example and (example := expert.example(state, work))
-        }
         labels, slots = list(schema.labels), schema.slot_names()
 
         def value(name: Any, j: int, z: float) -> Any:
             if name not in schema.tables:
-                return f"{readout.to_user_value(self._state, j, z):.4g}"
+                return readout.to_user_value(self._state, j, z)
             owner, category = slots.get(int(z), (name, None)) if z >= 0 else (name, None)
             return category if owner == name else None
 
-        rows = [["Class", *(labels[label] for label, _ in found.values())]]
-        for name, j in schema.columns.items():
-            rows.append([name, *(value(name, j, float(point[j])) for _, point in found.values())])
-        return [format_table(["Nearest prototype", *found], rows)] if found else []
+        found = []
+        for expert, state, work in self._experts():
+            if expert.example and (example := expert.example(state, work)):
+                k, point = example
+                store = expert.name.partition("_")[0].capitalize()
+                row = {name: value(name, j, float(point[j])) for name, j in schema.columns.items()}
+                found.append({"prototype": store, "label": labels[k], "values": row})
+        return found
 
     def drift_report(self) -> DriftReport:
         """Each feature's level and speed by class, the priors, and the memory that was chosen.
@@ -117,7 +147,3 @@ class SelfTuningClassifier(SparseModel):
 
 def _logs(probabilities: dict[Any, float]) -> np.ndarray:
     return np.log(list(probabilities.values()))
-
-
-def _format_line(name: str, scores: np.ndarray) -> list[str]:
-    return [name, *(f"{score:.3f}" for score in scores - scores.max())]

@@ -8,9 +8,10 @@ from river import base
 from .._core.array_model import ArrayModel
 from .._core.budget import Budget
 from .._core.classifier import BatchClassifier
+from .._core.explanations import explanation, format_answer
 from .._core.labels import Vocabulary, checked_labels
 from .._core.routing import Router
-from .._core.text import UNTAUGHT, format_probabilities, format_table
+from .._core.text import jsonable
 from .._core.values import check_hashable, check_weight, in_sorted_order
 from ..limits import MAX_FEATURES
 
@@ -133,10 +134,18 @@ class Wrapper(base.Wrapper, BatchClassifier):
         model, row = self._route(x)
         if hasattr(model, "debug_one"):
             return model.debug_one(row, **self._router.keywords("debug_one", t), **kwargs)
-        answer = self.predict_proba_one(x, t, **kwargs)
-        return (
-            format_table(["Class", *answer], [format_probabilities(answer)]) if answer else UNTAUGHT
-        )
+        return format_answer(self.predict_proba_one(x, t, **kwargs))
+
+    def explain_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> dict[str, Any]:
+        """The model's own explanation as plain data, or only its answer if it has none."""
+        model, row = self._route(x)
+        if hasattr(model, "explain_one"):
+            return model.explain_one(row, **self._router.keywords("predict_one", t), **kwargs)
+        try:
+            answer = self.predict_proba_one(x, t, **kwargs)
+        except NotImplementedError:  # some of River's classifiers only name a label
+            answer = {}
+        return jsonable(explanation(self.predict_one(x, t, **kwargs), answer))
 
 
 def has_weight(w: Any) -> bool:
