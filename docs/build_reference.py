@@ -10,8 +10,18 @@ import river_extra_drift as red
 CLASSIFIERS = ("DriftForecastingClassifier", "AdaptiveNBCD", "AdaptiveLVQ", "NBCD", "LVQ1")
 FOR_SAVING = ("to_state", "from_state", "saved_blocks", "vote_names")  # no user needs them
 SECTIONS = {
-    "Classifiers": (red, [*CLASSIFIERS, "NaiveBayes", "Frozen", "PerKey", "Decider"]),
-    "Functions and reports": (red, ["progressive_predictions", "save", "load", "DriftReport"]),
+    "Classifiers": (red, [*CLASSIFIERS, "NaiveBayes", "Frozen", "PerKey", "Live", "Decider"]),
+    "Functions and reports": (
+        red,
+        [
+            "progressive_predictions",
+            "feature_importance",
+            "save",
+            "load",
+            "DriftReport",
+            "LiveReport",
+        ],
+    ),
     "schedules": (red.schedules, ["Linear", "Sudden", "Periodic"]),
 } | {
     name: (getattr(red, name), getattr(red, name).__all__)

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from . import limits, schedules
 from .adaptive import AdaptiveLVQ, AdaptiveNBCD, DriftForecastingClassifier
+from .importance import feature_importance
+from .live import Live, LiveReport
 from .lvq import LVQ1
 from .naive_bayes import NBCD, NaiveBayes
 from .persistence import load, save
@@ -24,9 +26,12 @@ __all__ = [
     "DriftForecastingClassifier",
     "DriftReport",
     "Frozen",
+    "Live",
+    "LiveReport",
     "NaiveBayes",
     "PerKey",
     "cluster",
+    "feature_importance",
     "limits",
     "load",
     "plot",

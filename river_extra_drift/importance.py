@@ -13,7 +13,7 @@ from ._core.batch import Batch, read_column, to_list
 from ._core.classifier import BatchClassifier
 from ._core.routing import Router
 from ._core.values import in_sorted_order, is_missing, show
-from .wrappers.base import innermost
+from .wrappers.base import innermost, without_memory
 
 Row = dict[Any, Any]
 Answer = dict[Any, float]
@@ -120,8 +120,7 @@ def feature_importance(model: Any, X: Any, t: Any = None, seed: int | None = 0) 
     Examples
     --------
     >>> import numpy as np
-    >>> from river_extra_drift import NaiveBayes
-    >>> from river_extra_drift.importance import feature_importance
+    >>> from river_extra_drift import NaiveBayes, feature_importance
     >>> X = np.random.default_rng(0).normal(size=(1000, 3))
     >>> model = NaiveBayes()
     >>> model.learn_many(X, X[:, 2] + 0.5 * X[:, 0] > 0)
@@ -134,19 +133,15 @@ def feature_importance(model: Any, X: Any, t: Any = None, seed: int | None = 0) 
     rows, times = _draw_rows(X, t, seed)
     time_key = object()  # under which a row carries its `t` through the shuffling
     skipped = {time_key, *_role_columns(model)}
-    if hasattr(model, "_without_memory"):
-        model = model._without_memory()
+    model = without_memory(model)
     if not isinstance(innermost(model), BatchClassifier):
         model = copy.deepcopy(model)  # some of River's draw numbers or add keys as they predict
-    keywords = Router(model).keywords
+    router = Router(model)
 
     def answer(row: Row) -> Answer:
-        x, time = dict(row), row[time_key]
-        del x[time_key]
-        try:
-            return model.predict_proba_one(x, **keywords("predict_proba_one", time))
-        except NotImplementedError:
-            return {model.predict_one(x, **keywords("predict_one", time)): 1.0}
+        x = dict(row)
+        time = x.pop(time_key)
+        return router.probabilities(model, x, time)
 
     timed = [row | {time_key: time} for row, time in zip(rows, times, strict=True)]
     return rank_by_shuffling(

@@ -5,15 +5,14 @@ import datetime as dt
 from typing import Any
 
 import numpy as np
-from river import base
 
-from ._core.array_model import ArrayModel
 from ._core.batch import Batch, as_objects, read_times
-from ._core.classifier import BatchClassifier, plan
+from ._core.classifier import BatchClassifier, play
 from ._core.events import PREDICT, Events, with_late_labels
 from ._core.replay import probabilities_only
 from ._core.times import AWARE, MICROSECOND, NAIVE, NUMBER
 from ._core.values import is_missing, is_number, show
+from .wrappers import time_column
 
 
 def progressive_predictions(
@@ -74,7 +73,7 @@ def progressive_predictions(
     """
     if delay is not None and label_time is not None:
         raise ValueError("give delay or label_time, not both")
-    batch, time = Batch.read(X, y, t, w), _time_column(model)
+    batch, time = Batch.read(X, y, t, w), time_column(model)
     if label_time is None:
         events = progressive_events(batch, delay, moment)
     else:
@@ -86,20 +85,9 @@ def progressive_predictions(
         features = {name: column for name, column in batch.columns.items() if name != schedule}
         batch = dataclasses.replace(batch, columns=features, matrix=None)
     if not probabilities:
-        return plan(model, batch, events).run().labels_like(batch)
+        return play(model, batch, events).labels_like(batch)
     with probabilities_only():
-        return plan(model, batch, events).run().probabilities_like(batch)
-
-
-def _time_column(model: Any) -> Any:
-    """The `time=` of a model, or of one inside its pipelines, wrappers and ensembles."""
-    model = base.estimator.unwrap_estimator(model)
-    if isinstance(model, ArrayModel):
-        return model.time
-    if isinstance(model, base.Wrapper):
-        return _time_column(model._wrapped_model)
-    names = map(_time_column, model if isinstance(model, base.Ensemble) else ())
-    return next((name for name in names if name is not None), None)
+        return play(model, batch, events).probabilities_like(batch)
 
 
 def _column(batch: Batch, role: str, source: Any) -> np.ndarray:

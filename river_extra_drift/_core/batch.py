@@ -120,6 +120,7 @@ class Batch:
     times: np.ndarray | None = None
     weights: np.ndarray | None = None
     frame: Any = None  # the data frame that results should resemble
+    desk: Any = None  # the `Desk` of a `Live` model whose table this is
 
     @classmethod
     def read(cls, X: Any, y: Any = None, t: Any = None, w: Any = None) -> "Batch":
@@ -179,6 +180,7 @@ class Batch:
             label_codes=self.label_codes[rows] if len(self.label_codes) else self.label_codes,
             times=None if self.times is None else self.times[rows],
             weights=None if self.weights is None else self.weights[rows],
+            desk=self.desk and self.desk.take(rows),
         )
 
     def row_times(self, time: Any) -> tuple[np.ndarray, str | None]:

@@ -1,6 +1,7 @@
 """The base of all this package's classifiers: the batch methods, and what has been learnt."""
 
 import abc
+import contextlib
 import copy
 import functools
 import inspect
@@ -26,6 +27,12 @@ def plan(model: Any, batch: Batch, events: Events, **kwargs: Any) -> Plan:
     if isinstance(model, BatchClassifier) and not kwargs:
         return model._plan(batch, events)
     return plan_row_by_row(model, batch, events, **kwargs)
+
+
+def play(model: Any, batch: Batch, events: Events, **kwargs: Any) -> Predictions:
+    """Plan and run, under the lock of a model that has one."""
+    with getattr(model, "_lock", contextlib.nullcontext()):
+        return plan(model, batch, events, **kwargs).run()
 
 
 @functools.cache
@@ -113,7 +120,7 @@ class BatchClassifier(base.Classifier):
         if y is None:
             raise TypeError("learn_many needs the labels y")
         batch = Batch.read(X, y, t, w)
-        plan(self, batch, Events.each(LEARN, np.arange(batch.n_rows)), **kwargs).run()
+        play(self, batch, Events.each(LEARN, np.arange(batch.n_rows)), **kwargs)
 
     @property
     def _is_sparse(self) -> bool:
@@ -129,7 +136,7 @@ class BatchClassifier(base.Classifier):
                 f"X has none of the model's features, {show_all(self.features)}: its columns are"
                 f" {show_all(batch.columns)}"
             )
-        return plan(self, batch, Events.each(PREDICT, np.arange(batch.n_rows)), **kwargs).run()
+        return play(self, batch, Events.each(PREDICT, np.arange(batch.n_rows)), **kwargs)
 
     def predict_proba_many(self, X: Any, t: Any = None, **kwargs: Any) -> Any:
         """One column of probabilities a class, in sorted order, as a frame or array like `X`."""

@@ -1,6 +1,6 @@
 """The River classifier around a family of kernels."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from math import nan
 from typing import Any
 
@@ -21,6 +21,8 @@ from .replay import Plan
 from .schema import Cells
 from .times import NUMBER, check_same_kind, read_time
 from .values import check_hashable, check_weight, in_sorted_order, is_missing, show_all
+
+_NO_NOTES = np.empty(0)
 
 
 class CompiledClassifier(ArrayModel):
@@ -176,7 +178,7 @@ class CompiledClassifier(ArrayModel):
             rank = np.argsort([schema.labels[label] for label in classes]).astype(np.int64)
             out = np.zeros(batch.n_rows * len(classes))
             decisions = np.full(batch.n_rows if self._decides else 0, UNDECIDED)
-            answers = rank, out, decisions
+            answers, play = (rank, out, decisions), self._player(batch)
             if capacity != self._capacity:  # once, and not for each new name
                 self._resize(capacity, bool(self._schema.tables))
                 self._connect()
@@ -187,7 +189,7 @@ class CompiledClassifier(ArrayModel):
                     self._admit(step.news, step.label, n_rows)
                     for name in step.news:
                         encoded.codes.look_up(self._schema, name)
-                self._play(encoded, (labels, weights, moments), events[start:end], answers)
+                play(encoded, (labels, weights, moments), events[start:end], answers)
             if self._state.timekeeper[0].has_times:
                 self._time_kind = self._time_kind or kind
             probabilities = out.reshape(batch.n_rows, len(classes))
@@ -198,12 +200,17 @@ class CompiledClassifier(ArrayModel):
             run, self._bytes_at(capacity, bool(schema.tables)) - self._n_bytes if grows else 0
         )
 
+    def _player(self, batch: Batch) -> Callable[..., None]:
+        """What plays this batch's events, with the arguments of `_play`."""
+        return self._play
+
     def _play(
         self,
         encoded: Encoded,
         lessons: tuple[np.ndarray, np.ndarray, np.ndarray],
         events: Events,
         answers: tuple[np.ndarray, np.ndarray, np.ndarray],
+        notes: np.ndarray = _NO_NOTES,
     ) -> None:
         """Replay events that bring no new feature or class. The tuples go to `replay`."""
         schema, (values, sources, codes) = self._schema, encoded
@@ -212,7 +219,7 @@ class CompiledClassifier(ArrayModel):
             table = values, sources, *lessons, events.kinds, events.rows, *answers, row
             categories = codes.slot_of, arrivals, limits.MAX_CATEGORIES
             n_played, n_arrivals, full = self._entries.replay(
-                self._state, self._workspace.parts[0], *table, *categories
+                self._state, self._workspace.parts[0], *table, *categories, notes
             )
             if n_arrivals:
                 codes.record(schema, arrivals[:n_arrivals])
@@ -220,4 +227,4 @@ class CompiledClassifier(ArrayModel):
                 return
             name = list(schema.columns)[full]
             codes.forget(name, self._make_way(name))
-            events = events[n_played:]
+            events, notes = events[n_played:], notes[n_played * (len(notes) // len(events)) :]

@@ -11,7 +11,7 @@ from river import base, compose
 
 from .._kernels.entries import UNDECIDED
 from .batch import Batch, Predictions, to_list
-from .events import LEARN, PREDICT, Events
+from .events import OBSERVE, PREDICT, Events
 from .routing import Router
 from .values import in_sorted_order
 
@@ -42,42 +42,44 @@ def probabilities_only() -> Iterator[None]:
         _WANTS_LABELS.reset(token)
 
 
-def _decides(model: Any) -> bool:
+def has_own_decisions(model: Any) -> bool:
     """Whether the model is, ends in or wraps one whose winner need not be the likeliest class."""
     if isinstance(model, compose.Pipeline):
-        return _decides(model[-1])
+        return has_own_decisions(model[-1])
     if getattr(model, "_decides", False):
         return True
-    return isinstance(model, base.Wrapper) and _decides(model._wrapped_model)
+    return isinstance(model, base.Wrapper) and has_own_decisions(model._wrapped_model)
 
 
 def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> Plan:
     """Replay through the row methods, which every River classifier has."""
 
     def run() -> Predictions:
-        rows, answers, keywords = batch.dicts(), {}, Router(model).keywords
+        rows, answers, router = batch.dicts(), {}, Router(model)
         times = [None] * batch.n_rows if batch.times is None else to_list(batch.times)
         weights = [1.0] * batch.n_rows if batch.weights is None else batch.weights.tolist()
         labels = batch.label_codes.tolist()
-        winners, decides = {}, wants_labels() and _decides(model)
+        winners, decides = {}, wants_labels() and has_own_decisions(model)
         decide = getattr(base.estimator.unwrap_estimator(model), "_decide", None)
-        played = events.effective(batch)
+        played, desk = events.effective(batch), batch.desk
         for kind, i in zip(played.kinds.tolist(), played.rows.tolist(), strict=True):
             if kind == PREDICT:
-                try:
-                    options = keywords("predict_proba_one", times[i]) | kwargs
-                    answers[i] = model.predict_proba_one(rows[i], **options)
-                except NotImplementedError:
-                    options = keywords("predict_one", times[i]) | kwargs
-                    answers[i] = {model.predict_one(rows[i], **options): 1.0}
+                answers[i] = router.probabilities(model, rows[i], times[i], **kwargs)
+                if desk:
+                    answers[i] = desk.revise(model, i, answers[i])
                 if decides and decide:  # so that a model that keeps its rows is asked once
                     winners[i] = decide(answers[i])
                 elif decides:
-                    options = keywords("predict_one", times[i]) | kwargs
+                    options = router.keywords("predict_one", times[i]) | kwargs
                     winners[i] = model.predict_one(rows[i], **options)
-            elif kind == LEARN:  # River's models have no use for a row with no label
-                options = keywords("learn_one", times[i], weights[i]) | kwargs
+            elif kind == OBSERVE:  # River's models would learn None as a class
+                if getattr(base.estimator.unwrap_estimator(model), "_remembers", False):
+                    model.learn_one(rows[i], None, **router.keywords("learn_one", times[i]))
+            else:
+                options = router.keywords("learn_one", times[i], weights[i]) | kwargs
                 model.learn_one(rows[i], batch.labels[labels[i]], **options)
+                if desk:
+                    desk.hear(model, i, batch.labels[labels[i]], weights[i])
         named = {k for answer in answers.values() for k in answer}.union(winners.values())
         classes = in_sorted_order(named - {None})
         probabilities = np.zeros((batch.n_rows, len(classes)))

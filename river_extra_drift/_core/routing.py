@@ -55,3 +55,15 @@ class Router:
         if t is not None and method in self._takes_time:
             keywords["t"] = t
         return keywords
+
+    def probabilities(self, model: Any, x: Any, t: Any, **kwargs: Any) -> dict[Any, float]:
+        """A model's answer. Some of River's only name a label, which then has probability 1."""
+        try:
+            return model.predict_proba_one(x, **self.keywords("predict_proba_one", t), **kwargs)
+        except NotImplementedError:
+            label = model.predict_one(x, **self.keywords("predict_one", t), **kwargs)
+            return {} if label is None else {label: 1.0}
+
+
+def probabilities_of(model: Any, x: Any, t: Any) -> dict[Any, float]:
+    return Router(model).probabilities(model, x, t)

@@ -18,11 +18,11 @@ from .explanations import (
     format_experts,
     scores_by_class,
 )
-from .sparse_model import SparseModel
+from .revised_model import RevisedModel
 from .text import jsonable
 
 
-class SelfTuningClassifier(SparseModel):
+class SelfTuningClassifier(RevisedModel):
     """A pool of experts. Each subclass is one list of them."""
 
     def _experts(self) -> Iterator[tuple[Expert, Any, Any]]:

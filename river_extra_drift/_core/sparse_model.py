@@ -135,7 +135,7 @@ class SparseModel(ExpertModel):
         batch = _without_fill(batch)
         if not self._may_hold_keys(batch, events.effective(batch)):
             return super()._plan(batch, events)
-        twin = copy.deepcopy(self) if LEARN in events.kinds else self
+        twin = copy.deepcopy(self) if LEARN in events.kinds or batch.desk else self
         predictions = plan_row_by_row(twin, batch, events).run()
 
         def run() -> Any:

@@ -4,6 +4,7 @@ import datetime as dt
 import decimal
 import enum
 import numbers
+import re
 import reprlib
 from collections.abc import Iterable
 from typing import Any
@@ -64,6 +65,17 @@ def check_hashable(value: Any, role: str) -> None:
         hash(value)
     except TypeError:
         raise TypeError(f"{role} must be a single value, not {show(value)}") from None
+
+
+def other_type(value: Any) -> Any:
+    """The text of a whole number, or the whole number that a text spells. Otherwise None."""
+    if isinstance(value, str):
+        return int(value) if re.fullmatch(r"0|-?[1-9][0-9]{0,30}", value) else None
+    return (
+        str(int(value))
+        if is_number(value) and not is_missing(value) and value == int(value)
+        else None
+    )
 
 
 def in_sorted_order(values: Iterable[Any]) -> list[Any]:

@@ -11,7 +11,7 @@ That number may be above the slots in use, which only the index knows.
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,11 @@ def ignore(state: Any, work: Any, row: Floats, t: float) -> None:
     """The `observe` of a family that has no use for rows with no label."""
 
 
+@kernel
+def take_no_notes(work: Any, notes: Floats) -> None:
+    """The `take_notes` of a family that has no second stage."""
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Family:
     """The kernels of one kind of classifier."""
@@ -41,8 +46,10 @@ class Family:
     predict: Callable[..., int | None]  # (state, work, row, t) fills work.probabilities
     learn: Callable[..., None]  # (state, work, row, t, label, weight)
     observe: Callable[..., None] = ignore  # (state, work, row, t)
+    _: dataclasses.KW_ONLY
+    take_notes: Callable[..., None] = take_no_notes  # (work, notes), after a prediction
     # Whether `predict` returns the class that wins. If it returns None, the likeliest does.
-    decides: bool = dataclasses.field(default=False, kw_only=True)
+    decides: bool = False
 
 
 @kernel
@@ -72,6 +79,7 @@ def _unpack(state: Any, work: Any, packed: bytes) -> Floats:
 
 def _define(family: Family) -> tuple[Callable[..., Any], ...]:
     predict, learn, observe = family.predict, family.learn, family.observe
+    take_notes = family.take_notes
 
     def learn_row(state: Any, work: Any, packed: bytes, t: float, label: int, w: float) -> bool:
         """Tell whether the state had the capacity for one more row. If not, nothing has changed."""
@@ -116,18 +124,20 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
         slot_of: Floats,
         arrivals: Integers,
         most_categories: int,
+        notes: Floats,
     ) -> tuple[int, int, int]:
         """Play each event on its row. Column j is `values[:, sources[j]]`.
 
         `out` is flat: row i's probabilities start at i times the length of `rank`. `decisions`
-        takes the winners' places, and is empty unless the family decides.
+        takes the winners' places, and is empty unless the family decides. `notes` is flat too, with
+        a part for each event, or empty.
 
         Categories come as codes for `slot_of`, and the codes that get a slot here are listed in
         `arrivals`. Play stops before a row whose category finds its column full. Return the number
         of events played, the number of arrivals, and that column or NO_COLUMN.
         """
         index, keeper, n_arrivals = state.index, state.timekeeper[0], 0
-        n_classes = index.sizes[CLASSES]
+        n_classes, width = index.sizes[CLASSES], len(notes) // max(len(kinds), 1)
         for event in range(len(kinds)):
             i: Any = np.uint64(rows[event])  # unsigned indices need no wrapping
             for j in range(len(row)):
@@ -149,6 +159,8 @@ def _define(family: Family) -> tuple[Callable[..., Any], ...]:
                 winner = predict(state, work, row, time_to_predict(keeper, times[i]))
                 for k in range(n_classes):
                     out[rows[event] * len(rank) + rank[k]] = work.probabilities[k]
+                if width:
+                    take_notes(work, notes[event * width :])
                 if len(decisions):
                     decisions[i] = _place_of(winner, rank)
         return len(kinds), n_arrivals, NO_COLUMN
@@ -162,6 +174,11 @@ def entries_for(family: Family, is_discrete: bool, allocates: bool) -> Any:
 
     None of them checks its types, so the arguments must tell apart all states whose types differ.
     """
+    return compiled_when_called(_define(family), family.name, allocates)
+
+
+def compiled_when_called(functions: Iterable[Callable[..., Any]], tag: str, allocates: bool) -> Any:
+    """A class with each function under its name, compiled for the types of its first call."""
 
     # Models hold the class itself, which River's `_memory_usage` does not count as theirs.
     class Entries:
@@ -172,12 +189,12 @@ def entries_for(family: Family, is_discrete: bool, allocates: bool) -> Any:
             # A time may be an integer on one call and a float on the next.
             kinds = [own.annotation for own in inspect.signature(function).parameters.values()]
             like = [float(a) if k is float else a for k, a in zip(kinds, arguments, strict=True)]
-            compiled = compile_direct(function, family.name, like, allocates)
+            compiled = compile_direct(function, tag, like, allocates)
             setattr(Entries, function.__name__, compiled)
             return compiled(*arguments)
 
         return first_call
 
-    for function in _define(family):
+    for function in functions:
         setattr(Entries, function.__name__, stand_in(function))
     return Entries

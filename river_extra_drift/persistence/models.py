@@ -9,6 +9,7 @@ from .._core.arguments import check_choice
 from .._core.classifier import argument_names
 from .._core.named_arrays import NamedArray
 from ..adaptive import AdaptiveLVQ, AdaptiveNBCD, DriftForecastingClassifier
+from ..live import Live
 from ..lvq import LVQ1
 from ..naive_bayes import NBCD, NaiveBayes
 from ..wrappers import Decider, Frozen, PerKey
@@ -29,6 +30,7 @@ _CLASSES = {
         Frozen,
         PerKey,
         Decider,
+        Live,
     )
 }
 StateReader = Callable[[Any, dict[str, Any]], dict[str, Any]]

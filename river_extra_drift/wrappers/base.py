@@ -10,15 +10,28 @@ from .._core.budget import Budget
 from .._core.classifier import BatchClassifier
 from .._core.explanations import explanation, format_answer
 from .._core.labels import Vocabulary, checked_labels
-from .._core.routing import Router
+from .._core.routing import Router, probabilities_of
 from .._core.text import jsonable
 from .._core.values import check_hashable, check_weight, in_sorted_order
 from ..limits import MAX_FEATURES
 
 
 def innermost(model: Any) -> Any:
-    """The model inside any number of `Frozen` and `PerKey`."""
+    """The model inside any number of this package's wrappers."""
     return innermost(model.model) if isinstance(model, Wrapper) else model
+
+
+def layers(model: Any) -> Iterator[Any]:
+    """A model and those that it wraps, with each pipeline as its last step."""
+    model = base.estimator.unwrap_estimator(model)
+    yield model
+    if isinstance(model, base.Wrapper):
+        yield from layers(model._wrapped_model)
+
+
+def without_memory(model: Any) -> Any:
+    """The model to ask for probabilities where that must have no side effect."""
+    return model._without_memory() if hasattr(model, "_without_memory") else model
 
 
 def allowed_labels(model: Any) -> Collection[Any] | None:
@@ -27,6 +40,17 @@ def allowed_labels(model: Any) -> Collection[Any] | None:
     if isinstance(model, (Wrapper, ArrayModel)) and model.labels is not None:
         return model.labels
     return allowed_labels(model._wrapped_model) if isinstance(model, base.Wrapper) else None
+
+
+def time_column(model: Any) -> Any:
+    """The `time=` of a model, or of one inside its pipelines, wrappers and ensembles."""
+    model = base.estimator.unwrap_estimator(model)
+    if isinstance(model, (Wrapper, ArrayModel)) and getattr(model, "time", None) is not None:
+        return model.time  # type: ignore[union-attr]
+    if isinstance(model, base.Wrapper):
+        return time_column(model._wrapped_model)
+    names = map(time_column, model if isinstance(model, base.Ensemble) else ())
+    return next((name for name in names if name is not None), None)
 
 
 class Wrapper(base.Wrapper, BatchClassifier):
@@ -134,18 +158,15 @@ class Wrapper(base.Wrapper, BatchClassifier):
         model, row = self._route(x)
         if hasattr(model, "debug_one"):
             return model.debug_one(row, **self._router.keywords("debug_one", t), **kwargs)
-        return format_answer(self.predict_proba_one(x, t, **kwargs))
+        return format_answer(probabilities_of(model, row, t))
 
     def explain_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> dict[str, Any]:
         """The model's own explanation as plain data, or only its answer if it has none."""
         model, row = self._route(x)
         if hasattr(model, "explain_one"):
             return model.explain_one(row, **self._router.keywords("predict_one", t), **kwargs)
-        try:
-            answer = self.predict_proba_one(x, t, **kwargs)
-        except NotImplementedError:  # some of River's classifiers only name a label
-            answer = {}
-        return jsonable(explanation(self.predict_one(x, t, **kwargs), answer))
+        prediction = model.predict_one(row, **self._router.keywords("predict_one", t), **kwargs)
+        return jsonable(explanation(prediction, probabilities_of(model, row, t)))
 
 
 def has_weight(w: Any) -> bool:

@@ -1,7 +1,6 @@
 """A fleet: one model for each key."""
 
 import collections
-import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
@@ -19,7 +18,7 @@ from .._core.replay import Plan
 from .._core.values import (
     check_hashable,
     is_missing,
-    is_number,
+    other_type,
     show,
 )
 from .._kernels.common import Sizes
@@ -114,7 +113,7 @@ class PerKey(Wrapper):
                 f" of {limits.MAX_KEYS:,} keys"
             )
         for key in new_keys:
-            twin = _other_type(key)
+            twin = other_type(key)
             if twin is not None and (twin in self.models or twin in new_keys):
                 raise ValueError(
                     f"the keys {show(twin)} and {show(key)} in column {self.key!r} differ only in"
@@ -192,13 +191,6 @@ class PerKey(Wrapper):
             return Predictions.merge(batch.n_rows, parts)
 
         return Plan(run, n_bytes)
-
-
-def _other_type(key: Any) -> Any:
-    """The text of a whole number, or the whole number that a text spells. Otherwise None."""
-    if isinstance(key, str):
-        return int(key) if re.fullmatch(r"0|-?[1-9][0-9]{0,30}", key) else None
-    return str(int(key)) if is_number(key) and key == int(key) else None
 
 
 def _count_full_columns(batch: Batch, roles: list[Any]) -> int:

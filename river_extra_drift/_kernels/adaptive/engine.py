@@ -147,7 +147,16 @@ class Engine:
         name = hashlib.sha256(
             repr([self.votes, *self.first_weights, *self.steady_weights, outside]).encode()
         ).hexdigest()[:8]
-        return Family(f"adaptive_{name}", self.workspace, *_define(self))
+        return Family(f"adaptive_{name}", self.workspace, *_define(self), take_notes=_take_notes)
+
+
+@kernel
+def _take_notes(work: Work, notes: Floats) -> None:
+    """What `revision.stage` reads of a prediction, end to end."""
+    votes, n = view((work.votes.size,), np.float64, work.votes), 0
+    for part in (work.probabilities, votes, work.pool.weights, work.numbers):
+        for value in part:
+            notes[n], n = value, n + 1
 
 
 @inlined

@@ -14,9 +14,11 @@ from ..._core.classifier import plan
 from ..._core.compiled import CompiledClassifier
 from ..._core.events import PREDICT, Events
 from ..._core.replay import Plan, probabilities_only, wants_labels
+from ..._core.routing import probabilities_of
+from ..._core.text import jsonable
 from ..._core.values import check_hashable, is_missing
 from ...naive_bayes import NaiveBayes
-from ..base import Wrapper, allowed_labels, has_weight, innermost, observe
+from ..base import Wrapper, allowed_labels, has_weight, innermost, layers, observe, without_memory
 from . import arguments
 from .alert_rule import AlertRule
 from .cost_rule import CostRule
@@ -81,7 +83,7 @@ class Decider(Wrapper):
             return AlertRule(*self.alert)
         # Labels can reach a model that keeps its rows without passing through this one. Those that
         # do pass are then no fair sample.
-        keepers = [layer for layer in _layers(self.model) if hasattr(layer, "label_one")]
+        keepers = [layer for layer in layers(self.model) if hasattr(layer, "label_one")]
         if not isinstance(self.costs, str):
             return CostRule(self.costs or {}, makes_trials=not keepers)
         if any(getattr(keeper, "default_label", None) is not None for keeper in keepers):
@@ -170,9 +172,14 @@ class Decider(Wrapper):
             return copy.deepcopy(self._rule).decide(probabilities)
 
     def _without_memory(self) -> Any:
-        """The model to ask for probabilities with no side effect."""
-        inner: Any = self.model
-        return inner._without_memory() if hasattr(inner, "_without_memory") else inner
+        return without_memory(self.model)
+
+    def explain_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> dict[str, Any]:
+        """The model's explanation, with this wrapper's decision. It spends no alert."""
+        with self._lock:
+            found = super().explain_one(x, t, **kwargs)
+            answer = probabilities_of(self._without_memory(), x, t)
+            return found | {"prediction": jsonable(self._preview(answer))}
 
     def learn_one(
         self, x: dict[Any, Any], y: Any, t: Any = None, w: float = 1.0, **kwargs: Any
@@ -197,15 +204,6 @@ class Decider(Wrapper):
             self._note_features(x)
             if is_new:
                 self._vocabulary.add([y])
-
-    def learn_many(self, X: Any, y: Any, t: Any = None, w: Any = None, **kwargs: Any) -> None:
-        """Learn the rows of `X` in order. If one is refused, none is learnt."""
-        with self._lock:
-            super().learn_many(X, y, t, w, **kwargs)
-
-    def _predict_batch(self, batch: Batch, **kwargs: Any) -> Predictions:
-        with self._lock:
-            return super()._predict_batch(batch, **kwargs)
 
     def _plan(self, batch: Batch, events: Events) -> Plan:
         events = events.effective(batch)
@@ -263,14 +261,6 @@ class Decider(Wrapper):
     def drift_report(self) -> Any:
         """The model's `drift_report`, if it has one."""
         return self.model.drift_report  # type: ignore[attr-defined]
-
-
-def _layers(model: Any) -> Iterator[Any]:
-    """A model and those that it wraps, with each pipeline as its last step."""
-    model = base.estimator.unwrap_estimator(model)
-    yield model
-    if isinstance(model, base.Wrapper):
-        yield from _layers(model._wrapped_model)
 
 
 def _with_trials(batch: Batch, events: Events, trials: np.ndarray) -> tuple[Batch, Events]:

@@ -1,0 +1,431 @@
+"""The wrapper that keeps each row and its answer until the label comes."""
+
+import datetime as dt
+import functools
+import math
+import threading
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from river import base
+
+from .. import limits
+from .._core.arguments import check_column, check_count, check_number
+from .._core.batch import Batch
+from .._core.budget import Budget
+from .._core.events import Events
+from .._core.replay import Plan, has_own_decisions, plan_row_by_row
+from .._core.routing import Router
+from .._core.text import jsonable
+from .._core.times import MICROSECOND, NUMBER, check_same_kind, read_time
+from .._core.values import check_hashable, check_weight, is_missing, show, show_all
+from ..monitor import Monitor
+from ..naive_bayes import NaiveBayes
+from ..wrappers import Decider
+from ..wrappers.base import Wrapper, has_weight, layers, observe, time_column, without_memory
+from . import picking, saving
+from .join import CORRECTED, NEVER_WAITED, Join, Teach
+from .outcomes import Outcomes
+from .report import LiveReport, make_report
+from .revising import add_default, count_opinions, learner_for
+from .rows import NOT_A_DICT, Row, Values, layout, signature
+from .tables import TablePlay
+
+
+class Live(Wrapper):
+    """A classifier in service: it keeps each row and its answer, and joins the label to them later.
+
+    Around a self-tuning model it also learns from the rows that wait, and from the answers that it
+    gave. `report` says how things stand, with labels or without. Its predictions change its state,
+    so it locks itself against other threads.
+
+    Parameters
+    ----------
+    model
+        Any River classifier.
+    id
+        The column that names a row. It is never a feature. Without it, `learn_one` finds its
+        waiting row by time and values, and a row's id is its number, counted from 0.
+    wait
+        How long a row waits: a `timedelta` for dates, a number for numeric times, or a number of
+        rows where there are no times. It runs on the rows' times, never on the wall clock.
+    default_label
+        The label of a row that has had none after `wait`. With None, such a row is let go.
+    time
+        The column that holds a row's time, for a model that has no `time=` of its own. It is then
+        no feature.
+    labels
+        The labels that are allowed. None allows any that does not look like a slip for another.
+
+    Examples
+    --------
+    >>> from river_extra_drift import NBCD, Live
+    >>> live = Live(NBCD(), id="order")
+    >>> for order, amount in [("A1", 10), ("A2", 900), ("A3", 15)]:
+    ...     _ = live.predict_one({"order": order, "amount": amount})
+    >>> live.label_one("A2", "fraud")
+    >>> live.label_one("A1", "ok")
+    >>> live.predict_one({"order": "A4", "amount": 850}), live.n_waiting
+    ('fraud', 2)
+    """
+
+    _remembers = True
+
+    def __init__(
+        self,
+        model: base.Classifier,
+        id: Any = None,
+        wait: dt.timedelta | float | None = None,
+        default_label: Any = None,
+        time: Any = None,
+        labels: Collection[Any] | None = None,
+    ):
+        super().__init__(model, labels)
+        _check_arguments(model, id, wait, default_label, time)
+        self.id = id
+        self.wait = wait
+        self.default_label = default_label
+        self.time = time
+        self._time_column = time_column(self)
+        self._time_kind: str | None = None
+        self._needs_times = self._time_column is not None or isinstance(wait, dt.timedelta)
+        self._lifts_time = time is not None and time != time_column(model)
+        self._hidden = tuple(n for n in (id, time if self._lifts_time else None) if n is not None)
+        self._n_opinions = count_opinions(model)  # 0 unless the model has a second stage
+        self._model_decides = has_own_decisions(model)
+        self._rows, self._outcomes = Join(id is not None, default_label), Outcomes()
+        self._rows.wait = self._length_of_wait(None)
+        self._monitor = Monitor()
+        self._monitor.ignored = {id, self._time_column} - {None}
+        self._last_asked: Any = None
+        self._classes: Values = ()  # those of the last answer, which rows share
+        self._lock = threading.RLock()
+        self._join(None, None)
+
+    def _join(self, labels: Collection[Any] | None, budget: Budget | None) -> None:
+        super()._join(labels, budget)
+        if self.default_label is not None:
+            self._vocabulary.check([self.default_label])
+            self._vocabulary.add([self.default_label])
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        yield {"model": NaiveBayes()}
+
+    def _role_columns(self) -> list[Any]:
+        return [self.id, self._time_column, *super()._role_columns()]
+
+    def _without_memory(self) -> Any:
+        return without_memory(self.model)
+
+    @property
+    def n_waiting(self) -> int:
+        """The number of rows that wait for a label."""
+        return len(self._rows.waiting)
+
+    def _length_of_wait(self, kind: str | None) -> float:
+        """`wait` in the unit of this kind of time. A duration never ends before the first date."""
+        kind = kind or self._time_kind
+        has_dates = kind not in (None, NUMBER)
+        if isinstance(self.wait, dt.timedelta) and kind != NUMBER:
+            return self.wait / MICROSECOND if has_dates else math.inf
+        if isinstance(self.wait, dt.timedelta) or (has_dates and self.wait is not None):
+            times, cure = ("dates", "a timedelta") if has_dates else ("numbers", "a number")
+            raise TypeError(f"the times are {times}, so wait must be {cure}, not {self.wait!r}")
+        return math.inf if self.wait is None else float(self.wait)
+
+    def _check_time(self, kind: str | None, columns: Collection[Any], will_wait: bool) -> None:
+        check_same_kind(self._time_kind, kind)
+        self._length_of_wait(kind)
+        if kind or self._time_kind:
+            return
+        # A pipeline may make the column, and a model that has had times can do without.
+        is_needed = self.time is not None or getattr(self.model, "last_time", 0) is None
+        if self._time_column is not None and is_needed and self._time_column not in columns:
+            raise ValueError(
+                f"there is no time column {self._time_column!r}; the columns are"
+                f" {show_all(columns)}"
+            )
+        if will_wait and isinstance(self.wait, dt.timedelta):
+            raise ValueError(
+                "wait is a duration, but the rows have no time: give the model or Live the name of"
+                " their column as time=, or pass t="
+            )
+
+    def _take_kind(self, kind: str | None) -> None:
+        self._time_kind = self._monitor.time_kind = self._time_kind or kind
+        self._rows.wait = self._length_of_wait(kind)
+
+    def _no_id(self, columns: Collection[Any]) -> ValueError:
+        if self.id in columns:
+            return ValueError(f"a row has no value in the id column {self.id!r}")
+        return ValueError(f"there is no id column {self.id!r}; the columns are {show_all(columns)}")
+
+    def _id_of(self, x: Any) -> Any:
+        """A row's id, or None."""
+        if type(x) is not dict and not isinstance(x, Mapping):
+            raise TypeError(f"a row with an id must be a dict, not {type(x).__name__}")
+        id = x.get(self.id)
+        if type(id) is str or type(id) is int:
+            return id
+        check_hashable(id, "an id")
+        return None if is_missing(id) else id
+
+    def _read(self, x: Any, t: Any) -> tuple[Values, Values, Any]:
+        """A row's names, its values, and the time to pass beside them."""
+        if type(x) is not dict and not isinstance(x, Mapping):
+            return NOT_A_DICT, (x,), t
+        names, pick = layout(tuple(x), self._hidden)
+        return names, pick(x), x.get(self.time) if t is None and self._lifts_time else t
+
+    def _new_row(self, x: Any, t: Any, id: Any, will_wait: bool) -> tuple[Row, float, Any]:
+        """A row that is met for the first time, its stamp, and the kind of that."""
+        names, values, t = self._read(x, t)
+        has_column = t is None and self._time_column is not None and names is not NOT_A_DICT
+        stamp, kind = read_time(x.get(self._time_column) if has_column else t)
+        if kind != self._time_kind or (self._needs_times and not kind):
+            self._check_time(kind, x, will_wait)
+        return Row(id, names, values, t, self._rows.clock.n_rows), stamp, kind
+
+    def _route(self, x: dict[Any, Any]) -> tuple[Any, dict[Any, Any]]:
+        if self._hidden:
+            x = {**x}
+            for name in self._hidden:
+                x.pop(name, None)
+        return self.model, x
+
+    def _answer(self, x: Any, row: Row, keeps: bool, kwargs: dict[str, Any]) -> None:
+        """Ask the model, and write the answer into the row."""
+        model: Any = self.model
+        if self._n_opinions and row.t is None and not kwargs:  # the hot path
+            answer = model.predict_proba_one(x)
+        else:
+            answer = self._router.probabilities(model, x, row.t, **kwargs)
+        classes = tuple(answer)
+        if classes != self._classes:
+            self._classes = classes
+        row.classes = self._classes
+        if keeps and self._n_opinions and answer:
+            learner = learner_for(model, x)
+            row.probabilities, row.memo = learner._revise(row.number, self._rows.clock.now)
+        else:
+            row.probabilities = tuple(answer.values())
+        if self.default_label is not None and answer and self.default_label not in answer:
+            add_default(row, self.default_label, self._rows.share_unlabelled())
+
+    def _ask(self, x: Any, t: Any, kwargs: dict[str, Any]) -> Row:
+        """The row with its answer: the first one, if its id is waiting."""
+        rows, id = self._rows, None
+        if self.id is not None:
+            if (id := self._id_of(x)) is None:
+                raise self._no_id(x)
+            if (row := rows.waiting.get(id)) is not None:
+                if row.classes is None:
+                    self._answer(row.features(), row, True, kwargs)
+                return row
+        row, stamp, kind = self._new_row(x, t, id, True)
+        key, is_new = (row.signature(), True) if id is None else (id, id not in rows.settled)
+        self._answer(self._route(x)[1] if self._hidden else x, row, is_new, kwargs)
+        if is_new:
+            self._enter(row, stamp, kind, key)
+        return row
+
+    def _enter(self, row: Row, stamp: float, kind: str | None, key: Any) -> None:
+        if kind != self._time_kind:
+            self._take_kind(kind)
+        self._rows.enter(row, stamp, key, self._teach)
+        if len(self._rows.waiting) > limits.MAX_WAITING_ROWS:
+            self._rows.make_room()
+        if row.names is not NOT_A_DICT:
+            answer = row.classes or ()
+            self._monitor.watch_row(row.names, row.values, stamp, answer, row.probabilities)
+
+    def predict_proba_one(
+        self, x: dict[Any, Any], t: Any = None, **kwargs: Any
+    ) -> dict[Any, float]:
+        """Each class's probability. The row and this answer then wait for the label."""
+        with self._lock:
+            row = self._last_asked = self._ask(x, t, kwargs)
+            return dict(zip(row.classes, row.probabilities))  # type: ignore[arg-type]  # noqa: B905
+
+    def predict_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> Any:
+        """The predicted label. The row and its answer then wait for the true one."""
+        with self._lock:
+            return self._decision(self._ask(x, t, kwargs))
+
+    def _decision(self, row: Row) -> Any:
+        model: Any = self.model
+        if row.decision is not None or not row.classes:
+            return row.decision
+        if isinstance(model, Decider):
+            row.decision = model._decide(row.answer())
+        elif self._model_decides and self.default_label is None:
+            keywords = self._router.keywords("predict_one", row.t)
+            row.decision = model.predict_one(row.features(), **keywords)
+        else:
+            row.decision = row.classes[row.probabilities.index(max(row.probabilities))]
+        return row.decision
+
+    def _teach(self, row: Row, y: Any, weight: float, how: int, **kwargs: Any) -> None:
+        x, now = row.features(), self._rows.clock.now
+        if row.t is not None or weight != 1.0:
+            kwargs |= self._router.keywords("learn_one", row.t, weight)
+        self.model.learn_one(x, y, **kwargs)
+        if y not in self._vocabulary.known:
+            self._vocabulary.add([y])
+        if self._foreign_features is not None and row.names is not NOT_A_DICT:
+            self._note_features(row.names)
+        if self._n_opinions:
+            learner_for(self.model, x)._hear(y, weight, row.number, now, row.memo)
+        self._record(row, y, how, now)
+
+    def _record(self, row: Row, y: Any, how: int, now: float) -> None:
+        row.memo = b""
+        if how == CORRECTED:
+            self._outcomes.withdraw(row, self.default_label)
+        if how != NEVER_WAITED:
+            self._outcomes.add(row, y, now, self._rows.wait)
+
+    def label_one(self, id: Any, y: Any, w: float | None = None) -> None:
+        """Give the row with this id its label, and learn it with weight `w`, or else its own.
+
+        An unknown id raises KeyError. The same label again changes nothing, and another raises
+        ValueError. But a real label after `default_label` is learnt, and counted as a correction.
+        """
+        check_hashable(id, "an id")
+        if is_missing(y):
+            raise ValueError(f"the label for the row {show(id)} is missing")
+        with self._lock:
+            self._is_new(y)
+            is_known = self._rows.find(id) is not None or self._rows.settled.get(id) is not None
+            if not is_known:
+                raise KeyError(self._rows.why_unknown(id))
+            if w is None or has_weight(w):
+                self._rows.tell(id, y, None if w is None else float(w), self._teach)
+
+    def learn_one(
+        self, x: dict[Any, Any], y: Any, t: Any = None, w: float | None = None, **kwargs: Any
+    ) -> None:
+        """Give a waiting row its label, or learn a new row. One with no label starts to wait.
+
+        A waiting row is learnt as it was when it came, whatever its values are now.
+        """
+        if w is not None and not (w := check_weight(w)):
+            return
+        teach: Teach = functools.partial(self._teach, **kwargs) if kwargs else self._teach
+        with self._lock:
+            rows = self._rows
+            id = key = None if self.id is None else self._id_of(x)
+            if self.id is None:
+                key = signature(*self._read(x, t))
+            try:
+                has_label = y in self._vocabulary.known
+            except TypeError:
+                has_label = False
+            if not (has_label or is_missing(y)):
+                has_label = self._is_new(y)
+            if rows.tell(key, y, w, teach) if has_label else rows.is_waiting_or_settled(key):
+                return
+            if key is None and not has_label:
+                raise self._no_id(x)
+            row, stamp, kind = self._new_row(x, t, id, not has_label)
+            row.weight = w or 1.0
+            if not has_label:
+                observe(
+                    self.model, row.features(), row.t
+                )  # it refuses a row that it could not learn
+                return self._enter(row, stamp, kind, key)
+            teach(row, y, row.weight, NEVER_WAITED)
+            self._take_kind(kind)
+            rows.pass_through(row, stamp, y, self._teach)
+            if row.names is not NOT_A_DICT:
+                self._monitor.watch_row(row.names, row.values, stamp, (), ())
+
+    def _plan(self, batch: Batch, events: Events) -> Plan:
+        model = self.model
+        if isinstance(model, Decider) and self.default_label not in [None, *model.all_classes]:
+            # A `Decider` must see the default's share, which only the row methods give it in time.
+            TablePlay(self, batch, events).plan()  # it refuses a bad table
+            return plan_row_by_row(self, batch, events)
+        return TablePlay(self, batch, events).plan()
+
+    def _decide(self, answer: dict[Any, float]) -> Any:
+        """For a table that goes row by row: the decision for the row that was just answered."""
+        return self._decision(self._last_asked)
+
+    def to_label(self, n: int) -> list[Any]:
+        """The ids of the `n` waiting rows whose labels would teach most, or of all if fewer wait.
+
+        Doubtful and recent rows are favoured. So that this biases nothing, a picked row is then
+        learnt with less weight the likelier it was to be picked.
+        """
+        check_count("n", n, 0)
+        with self._lock:
+            return picking.pick(self._rows, n)
+
+    def report(self) -> LiveReport:
+        """The rows that wait, the labels' delays, the scores, and what has shifted."""
+        with self._lock:
+            return make_report(self._rows, self._outcomes, self._monitor, self._predict_unkept)
+
+    def _predict_unkept(self, rows: list[dict[Any, Any]]) -> list[dict[Any, float]]:
+        """The model's answers at the newest row's time, for the monitor's experiments."""
+        if not rows:
+            return []
+        model, newest = self._without_memory(), self._rows.newest[-1]
+        router, column = Router(model), self._time_column
+        time = {column: newest.features()[column]} if column in (newest.names or ()) else {}
+        return [router.probabilities(model, row | time, newest.t) for row in rows]
+
+    def explain_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> dict[str, Any]:
+        """The model's explanation of its answer today. It keeps nothing.
+
+        If the row is waiting, `"answer_given"` holds the probabilities that it got.
+        """
+        with self._lock:
+            t = self._read(x, t)[2]
+            found = Wrapper.explain_one(self, x, t, **kwargs)
+            key = signature(*self._read(x, t)) if self.id is None else self._id_of(x)
+            row = self._rows.find(key)
+            return found | {"answer_given": jsonable(row.answer()) if row and row.classes else None}
+
+    @property
+    def drift_report(self) -> Any:
+        """The model's `drift_report`, if it has one."""
+        return self.model.drift_report  # type: ignore[attr-defined]
+
+    def to_state(self) -> dict[str, Any]:
+        """The rows that wait or are settled, their outcomes, and the monitor."""
+        with self._lock:
+            return saving.export(self._rows, self._outcomes, self._monitor)
+
+    def from_state(self, state: dict[str, Any]) -> None:
+        """Make an untaught model into the one whose `to_state` gave this."""
+        saving.restore(self._rows, self._outcomes, self._monitor, state)
+        self._take_kind(self._monitor.time_kind)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_lock": None, "_last_asked": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._lock = threading.RLock()
+
+
+def _check_arguments(model: Any, id: Any, wait: Any, default_label: Any, time: Any) -> None:
+    check_column("id", id)
+    check_column("time", time)
+    check_hashable(default_label, "default_label")
+    if isinstance(wait, dt.timedelta):
+        check_number("wait, in seconds,", wait.total_seconds(), 0, above=True)
+    elif wait is not None:
+        check_number("wait, unless it is a timedelta,", wait, 0, above=True)
+    if default_label is not None and (wait is None or is_missing(default_label)):
+        raise ValueError("default_label must be a label, and needs a wait after which to give it")
+    own_time = time_column(model)
+    if time is not None and own_time not in (None, time):
+        raise ValueError(f"time is {time!r}, but the model's time column is {own_time!r}")
+    if id is not None and id in (time, own_time):
+        raise ValueError(f"the column {id!r} cannot be both the id and the time")
+    if any(isinstance(layer, Live) for layer in layers(model)):
+        raise ValueError("model holds a Live already, and each row would wait twice")
