@@ -45,6 +45,7 @@ def read_state(model: Any, saved: dict[str, Any]) -> dict[str, Any]:
         old["prototypes"] = old["prototypes"].clip(-FAR, FAR)
     old["timekeeper"] = {"now": now, "has_times": kind != "rows"}
     old["index.slots"] = {}  # the uses of categories were not counted
+    old["sample"] = None  # no rows were kept for the drift report
 
     blocks = model.saved_blocks(schema.sizes._replace(rows=state["rows"]), bool(schema.tables))
     for name in ("pool.weights", "pool.covariance") if "votes" in state else ():
