@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import timekeeping
+from .. import sample, timekeeping
 from ..arrays import Floats, Records, Singles, block, record
 from ..common import ANY_NUMBER_OF_ROWS, CLASSES, Index, Sizes
 from ..entries import Family, ignore
@@ -55,6 +55,7 @@ class State(NamedTuple):
     snapshots: Records
     clock: clock.Clock
     history: history.History
+    sample: Singles
     delays: delays.Delays
     changed_at: Floats
     pauses: pauses.Pauses
@@ -109,6 +110,7 @@ class Engine:
             snapshots=block(SNAPSHOT, snapshot=n_snapshots, bounds=bounds),
             clock=clock.blueprint(capacity),
             history=history.blueprint(capacity, any(e.reads_history for e in self.experts)),
+            sample=sample.blueprint(capacity),
             delays=delays.blueprint(capacity),
             changed_at=versions.blueprint(capacity),
             pauses=pauses.blueprint(capacity),
@@ -310,6 +312,9 @@ def _define(engine: Engine) -> tuple[Callable[..., None], ...]:
         if lesson.refreshes:
             means.fill_gaps(state.means, state.features, n_classes, len(cells))
         history.add(state.history, work.readings, t, now.latest, label, weight)
+        n_kept = history.count_rows(state.history)
+        is_rare = sample.is_rare(state.history.members[label], n_kept, state.index)
+        sample.keep(state.sample, state.timekeeper[0].n_rows, cells, label, is_rare)
         delays.learn(state.delays, state.history, n_classes)
         if lesson.refreshes and lesson.rows < fairness.BIASED * maturity:
             pool.restart(state.pool, first_weights, variances)
