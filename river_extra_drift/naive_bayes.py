@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from river import base
 from ._core.arguments import check_choice, check_count, check_flag, check_number
 from ._core.batch import Batch
 from ._core.compiled import CompiledClassifier
+from ._core.drift import find_trends, slots_by_column
 from ._core.events import LEARN, Events
 from ._core.explanations import (
     Explanation,
@@ -22,12 +23,13 @@ from ._core.explanations import (
 from ._core.replay import Plan, plan_row_by_row
 from ._core.text import jsonable
 from ._kernels import nbcd as kernels
-from ._kernels.common import Index, Sizes
-from ._kernels.nbcd.lines import fit_line, time_moments
+from ._kernels import sample
+from ._kernels.common import ANY_NUMBER_OF_ROWS, Index, Sizes
 from ._kernels.nbcd.lists import relink
+from ._kernels.nbcd.readout import read_line
 from ._kernels.nbcd.state import blueprint
 from .limits import LARGEST_VALUE, MAX_CATEGORIES
-from .report import DriftReport, Trend
+from .report import DriftReport
 
 FORECASTS = ("none", "mean", "both", "auto")
 DEFAULT_WINDOW = 100
@@ -71,6 +73,7 @@ class _Bayes(CompiledClassifier):
         columns = np.array(self._schema.slot_columns)
         for j in np.unique(columns[slots]).tolist():
             relink(self._state.tables, j, np.flatnonzero(columns == j))
+            sample.forget(self._state.sample, j, slots)
 
     def explain_one(self, x: dict[Any, Any], t: Any = None) -> dict[str, Any]:
         """Why a row gets its prediction, as plain data that `json.dumps` takes.
@@ -100,61 +103,19 @@ class _Bayes(CompiledClassifier):
         return explanation(self.predict_one(x, t), self.predict_proba_one(x, t), features, priors)
 
     def drift_report(self) -> DriftReport:
-        """Each feature's level and speed by class, the priors, and the memory."""
-        features, history = self._state.features, self._state.history
+        """Which features drift, each one's level and speed by class, the priors, and the memory."""
+        state, schema = self._state, self._schema
         memory = {
-            name: float(history["count"][:, j].sum() or features[j].filled)
-            for name, j in self._schema.columns.items()
+            name: float(state.history["count"][:, j].sum() or state.features[j].filled)
+            for name, j in schema.columns.items()
         }
-        return self._report(self._trends(), self.predict_proba_one({}), memory)
-
-    def _trends(self) -> Iterator[Trend]:
-        schema = self._schema
-        for slot, (name, category) in schema.slot_names().items():
-            j = schema.columns[name]
-            if category is None and name in schema.tables:  # a freed slot
-                continue
-            for label in self._classes:
-                line = self._line(j, schema.labels[label], None if category is None else slot)
-                yield Trend(name, category, label, *line)
-
-    def _line(self, j: int, k: int, slot: int | None) -> tuple[float, float, float]:
-        """The level, speed and evidence of a mean or of the share in `slot`, however trusted."""
-        state = self._state
-        cell, points = state.cells[k, j], state.history[k, j]
-        used = points["weight"] > 0
-        if used.sum() < 2 or not kernels.numbers.has_trend(state.header[0], cell):
-            return self._still_level(j, k, slot), math.nan, math.nan
-        values = points["average"] + (0.0 if slot is None else state.tables.history[k, slot])
-        level, slope = fit_line(points, values, time_moments(points))
-        level += slope * kernels.numbers.elapsed(cell, state.timekeeper[0].now)
-        if slot is None:
-            variances = points["sd"][used] ** 2
-        else:
-            level, share = min(max(level, 0.0), 1.0), values[used].mean()
-            variances = np.full(used.sum(), share * (1 - share))
-        return level, slope, abs(float(slope)) / (_slope_error(points[used], variances) + 1e-300)
-
-    def _still_level(self, j: int, k: int, slot: int | None) -> float:
-        state = self._state
-        if slot is None:
-            return state.cells[k, j].level
-        if kernels.shares.has_had(state, j, k):
-            return kernels.shares.latest_share(state, state.tables, j, k, slot)
-        return kernels.shares.pooled_share(state, state.tables, j, slot)
-
-
-def _slope_error(points: np.ndarray, variances: np.ndarray) -> float:
-    """The slope's standard error, from the scatter of the rows within each window."""
-    times = points["time"] - points["time"][0]
-    offsets = times - np.average(times, weights=points["weight"])
-    freedom = (points["count"] - 1).clip(0)
-    if not offsets.any() or freedom.sum() <= 10:
-        return math.nan
-    # The second factor widens the error to about that of Student's t for few rows.
-    variance = np.average(variances, weights=freedom) * freedom.sum() / (freedom.sum() - 10)
-    leverage = points["weight"] * offsets**2
-    return math.sqrt(variance * (leverage / points["count"]).sum()) / float(leverage.sum())
+        levels, speeds = np.full((2, len(schema.labels), schema.sizes.slots), np.nan)
+        for (name, j), slots in zip(schema.columns.items(), slots_by_column(schema), strict=True):
+            for k in range(len(schema.labels)):
+                line = read_line(state, j, k, slots if name in schema.tables else None)
+                levels[k, slots], speeds[k, slots] = line
+        trends = find_trends(state, schema, levels, speeds)
+        return self._report(trends, self.predict_proba_one({}), memory)
 
 
 def _check_cuts(cuts: Any, categorical: Any) -> None:
@@ -215,7 +176,7 @@ class NaiveBayes(_Bayes):
         super().__init__(cuts, laplace, threshold, time, categorical, horizon=1, labels=labels)
 
     def _blueprint(self, index: Index, capacity: Sizes) -> Any:
-        return blueprint(index, capacity, depth=1, has_windows=False)
+        return blueprint(index, capacity, depth=1, has_windows=False, has_speeds=False)
 
     def _configure(self) -> None:
         super()._configure()
@@ -287,6 +248,9 @@ class NBCD(_Bayes):
     [^1]: Philipp Aschersleben, master's thesis, TU Dortmund.
     """
 
+    # Only the sample grows with the rows. These stages keep a fleet of young models small.
+    _row_capacities = (sample.SKIPPED_ROWS, 256, 1024, ANY_NUMBER_OF_ROWS)
+
     def __init__(
         self,
         window: int | Mapping[Any, int] = DEFAULT_WINDOW,
@@ -340,7 +304,8 @@ class NBCD(_Bayes):
 
     def _blueprint(self, index: Index, capacity: Sizes) -> Any:
         # All windows fold into two points, beside the newest.
-        return blueprint(index, capacity, depth=self.n_windows or 3, has_windows=True)
+        depth, has_speeds = self.n_windows or 3, self.forecast != "none"
+        return blueprint(index, capacity, depth, has_windows=True, has_speeds=has_speeds)
 
     def _configure(self) -> None:
         super()._configure()

@@ -123,7 +123,7 @@ def test_more_categories_than_a_feature_holds(capped):
 
 def test_the_bytes_of_one_model_and_saving_it(capped):
     program = """
-        model, cell = red.NBCD(n_windows=10_000), 400_200  # bytes for one feature of one class
+        model, cell = red.NBCD(n_windows=10_000), 404_296  # bytes for one feature of one class
         n_features = MAX_MODEL_BYTES // cell
         with pytest.raises(ValueError, match="limit of 3 GiB"):
             model.learn_many(np.ones((1, n_features + 5)), ["A"])

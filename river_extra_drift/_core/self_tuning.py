@@ -1,15 +1,17 @@
 """The base of the self-tuning classifiers: their explanations and reports."""
 
-import math
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from .._kernels import sample
 from .._kernels.adaptive import readout
 from .._kernels.adaptive.expert import Expert
 from .._kernels.adaptive.experts import categories, priors
-from ..report import DriftReport, Trend
+from ..report import DriftReport
+from .drift import find_trends, slots_by_column
 from .explanations import (
     Entry,
     Explanation,
@@ -104,7 +106,7 @@ class SelfTuningClassifier(RevisedModel):
         return found
 
     def drift_report(self) -> DriftReport:
-        """Each feature's level and speed by class, the priors, and the memory that was chosen.
+        """Which features drift, each one's level and speed by class, the priors, and the memory.
 
         Examples
         --------
@@ -123,26 +125,26 @@ class SelfTuningClassifier(RevisedModel):
         }
         [state] = (state for expert, state, _ in self._experts() if expert is priors.EXPERT)
         shares = priors.recent_shares(state, n_classes).tolist()
-        return self._report(
-            self._trends(), {k: shares[schema.labels[k]] for k in self._classes}, memory
-        )
+        trends = find_trends(self._state, schema, *self._lines())
+        report = self._report(trends, {k: shares[schema.labels[k]] for k in self._classes}, memory)
+        return dataclasses.replace(report, is_sparse=schema.is_sparse)
 
-    def _trends(self) -> Iterator[Trend]:
-        rate = readout.rows_per_time(self._state)
+    def _lines(self) -> tuple[np.ndarray, np.ndarray]:
+        """The levels and the speeds, by class and slot."""
+        schema = self._schema
+        levels, speeds = np.full((2, len(schema.labels), schema.sizes.slots), np.nan)
         readers = [(e.category_trend, state) for e, state, _ in self._experts() if e.category_trend]
-        for slot, (name, category) in self._schema.slot_names().items():
-            for label in self._classes:
-                j, k = self._schema.columns[name], self._schema.labels[label]
-                if category is None:
-                    level, *motion = readout.read_mean(self._state, j, k)
-                else:
-                    level, *motion = next(
-                        (read(own, j, slot, k) for read, own in readers), [math.nan]
-                    )
-                trend = Trend(name, category, label, level)
-                if motion and not math.isnan(rate):
-                    trend = trend._replace(speed=motion[0] * rate, evidence=motion[1])
-                yield trend
+        for (name, j), slots in zip(schema.columns.items(), slots_by_column(schema), strict=True):
+            for k in range(len(schema.labels)):
+                if name not in schema.tables:
+                    levels[k, slots], speeds[k, slots] = readout.read_mean(self._state, j, k)
+                    continue
+                for read, state in readers:
+                    levels[k, slots], speeds[k, slots] = read(state, j, slots, k)
+        return levels, speeds * readout.rows_per_time(self._state)
+
+    def _forget_slots(self, slots: np.ndarray) -> None:
+        sample.forget(self._state.sample, self._schema.slot_columns[slots[0]], slots)
 
 
 def _logs(probabilities: dict[Any, float]) -> np.ndarray:

@@ -47,8 +47,8 @@ class Expert:
     reads_history: bool = False  # the model's history is then long, and has the rows' readings
     # For explanations, from (state, work) after a vote: the label and values of a similar row.
     example: Callable[[Any, Any], tuple[int, Any] | None] | None = None
-    # For reports, from (state, column, slot, class): a category's share, its speed and evidence.
-    category_trend: Callable[..., tuple[float, ...]] | None = None
+    # For reports, from (state, column, slots, class): those categories' shares and speeds.
+    category_trend: Callable[..., tuple[Floats, Floats]] | None = None
 
 
 class Shared(NamedTuple):

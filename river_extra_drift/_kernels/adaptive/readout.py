@@ -4,10 +4,8 @@ import numpy as np
 
 from . import means
 from .engine import State
-from .floors import LEAST_VARIANCE
 from .horizons import PRESENT
 
-BEST_OF_THREE = 0.3  # what taking the clearest of three slopes adds to the evidence by chance
 LEAST_ROWS = 10  # of a class, before its speed means anything
 NEAR_BANDS = 3  # the line that forecasts best within these gives the speed
 
@@ -26,21 +24,17 @@ def rows_per_time(state: State) -> float:
     return 1 / now.pace if now.pace else np.nan
 
 
-def read_mean(state: State, j: int, k: int) -> tuple[float, ...]:
-    """The level, the best line's speed per row, and the evidence of the clearest line."""
+def read_mean(state: State, j: int, k: int) -> tuple[float, float]:
+    """The level, and the best line's speed per row."""
     trackers, slopes = state.means, state.means.slopes[PRESENT, k, :, j]
     elapsed = state.clock.now[0].present - trackers.moments[PRESENT, k]
     levels = trackers.levels[PRESENT, k, :, j].copy()
     levels[means.N_LEVELS :] += slopes * [means.lead(i, elapsed) for i in range(len(slopes))]
     level = to_user_value(state, j, float(levels @ trackers.blend[0, :, j]))
     if trackers.counts[k, j] <= LEAST_ROWS:
-        return (level,)
-    # A feature with gaps gives the lines fewer rows than their gains allow for.
-    sparseness = trackers.counts[k].max() / trackers.counts[k, j]
-    variances = trackers.gains[k]["still_slope"].clip(0) * trackers.noise[j].variance * sparseness
-    evidence = (abs(slopes) / np.sqrt(variances + LEAST_VARIANCE)).max() - BEST_OF_THREE
+        return level, np.nan
     best = trackers.errors[:NEAR_BANDS, means.N_LEVELS :, j].sum(axis=0).argmin()
-    return level, slopes[best] * state.features[j].unit, max(evidence, 0.0)
+    return level, slopes[best] * state.features[j].unit
 
 
 def read_memory(state: State, j: int, n_classes: int) -> float:

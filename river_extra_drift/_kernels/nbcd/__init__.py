@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .. import sample
 from ..arrays import Floats
 from ..common import CLASSES, COLUMNS, count_categories, is_present
 from ..entries import Family
@@ -53,6 +54,8 @@ def learn(state: State, work: Work, row: Floats, t: float, label: int, w: float)
     header = state.header[0]
     header.rows += w
     is_new_class = state.classes[label].share == 0.0
+    is_rare = sample.is_rare(state.classes[label].share, header.share_memory, state.index)
+    sample.keep(state.sample, state.timekeeper[0].n_rows, row, label, is_rare)
     forgets = header.share_memory < math.inf
     if forgets:
         fading = header.share_memory / (header.share_memory + w)
@@ -60,15 +63,15 @@ def learn(state: State, work: Work, row: Floats, t: float, label: int, w: float)
             state.classes[k].share = max(state.classes[k].share * fading, LEAST_SHARE)
     state.classes[label].share += w
 
-    prior_is_stale = False
+    prior_is_stale, own_cells, rows = False, state.cells[label], header.rows
     for j in range(state.index.sizes[COLUMNS]):
         feature, value = state.features[j], row[j]
         is_stale, changed = is_new_class, label
         if is_present(value):
-            cell = state.cells[label, j]
+            cell = own_cells[j]
             numbers.add_value(cell, value, t, w)
             feature.filled += w
-            feature.last_seen = header.rows
+            feature.last_seen = rows
             is_stale = not cell.has_history
             if count_categories(state.index.columns, j) and tables.add_category(
                 state, state.tables, j, label, int(value), w
@@ -81,7 +84,7 @@ def learn(state: State, work: Work, row: Floats, t: float, label: int, w: float)
                 is_stale, changed = True, ALL_CLASSES
             if not feature.votes and forgets:
                 feature.votes, is_stale, changed = 1.0, True, ALL_CLASSES
-        elif feature.votes and header.rows - feature.last_seen >= ABSENT_WINDOWS * feature.window:
+        elif feature.votes and rows - feature.last_seen >= ABSENT_WINDOWS * feature.window:
             feature.votes, prior_is_stale = 0.0, True
         if is_stale:
             _refresh(state, j, changed)

@@ -115,9 +115,12 @@ def log_density(header: Record, cell: Record, value: float, t: float) -> float:
 @kernel
 def add_value(cell: Record, value: float, t: float, w: float) -> None:
     """Add a row to the cell's open window."""
-    is_empty = cell.count == 0.0
-    cell.first = t if is_empty else min(cell.first, t)
-    cell.last = t if is_empty else max(cell.last, t)
+    if cell.count == 0.0:
+        cell.first = cell.last = t
+    elif t > cell.last:
+        cell.last = t
+    elif t < cell.first:
+        cell.first = t
     gap = value - cell.average
     share = w / (cell.count + w)
     cell.squares += gap * gap * cell.count * share

@@ -68,7 +68,7 @@ def latest_share(state: State, tables: Tables, j: int, k: int, slot: int) -> flo
     cell = state.cells[k, j]
     if cell.has_history:
         return state.history[k, j, 0].average + tables.history[k, slot, 0]
-    count = tables.categories[k, slot].count + state.header[0].laplace
+    count = tables.categories[k, slot]["count"] + state.header[0].laplace
     return count / smoothed_total(state, j, cell.count)
 
 

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from .. import timekeeping
-from ..arrays import Floats, Records, block, record
+from .. import sample, timekeeping
+from ..arrays import Floats, Records, Singles, block, record
 from ..common import Index, Sizes
 
 NO_FORECAST, FORECAST_MEAN, FORECAST_BOTH, FORECAST_AUTO = range(4)
@@ -58,6 +58,7 @@ class State(NamedTuple):
     cells: Records
     history: Records  # newest first
     tables: Tables | None
+    sample: Singles
 
 
 class Work(NamedTuple):
@@ -65,7 +66,9 @@ class Work(NamedTuple):
     probabilities: Floats
 
 
-def blueprint(index: Index, capacity: Sizes, depth: int, has_windows: bool) -> State:
+def blueprint(
+    index: Index, capacity: Sizes, depth: int, has_windows: bool, has_speeds: bool
+) -> State:
     by_slot = {"label": capacity.classes, "slot": capacity.slots}
     by_column = {"label": capacity.classes, "column": capacity.columns}
     links = dict.fromkeys(("next_listed", "next_line"), capacity.slots)
@@ -86,6 +89,7 @@ def blueprint(index: Index, capacity: Sizes, depth: int, has_windows: bool) -> S
         cells=block(CELL, **by_column),
         history=block(POINT, **by_column, point=depth),
         tables=None if index.columns is None else tables,
+        sample=sample.blueprint(capacity, has_speeds),
     )
 
 

@@ -10,7 +10,9 @@ of its share plus its class's `fading`, which is the sum of -log(1 - rate) over 
 import math
 from typing import NamedTuple
 
-from ...arrays import Floats, block
+import numpy as np
+
+from ...arrays import Floats, Integers, block
 from ...common import Sizes
 from ...jit import kernel
 from ..expert import Expert, Lesson, Poll, Shared, Vote, soften
@@ -25,7 +27,6 @@ BORROWED, BORROWED_PER_CATEGORY = 1.0, 0.5  # rows; the second is Jeffreys' prio
 LEAST_SHARE = 1e-6  # of a category that has not come for long
 NEVER = -1e30  # the log of a share of 0
 LIMIT = 20.0  # naive Bayes is far too sure beyond this many nats
-LEAST_REPORTED_VARIANCE = 0.1  # allows for the skew of a rare category's count
 
 
 class State(NamedTuple):
@@ -94,17 +95,15 @@ def learn(state: State, work: Work, shared: Shared, lesson: Lesson) -> None:
                 logs[memory, owner] = math.log(share + TINY) + fading[memory, owner, j]
 
 
-def trend(state: State, j: int, slot: int, k: int) -> tuple[float, ...]:
+def trend(state: State, j: int, slots: Integers, k: int) -> tuple[Floats, Floats]:
     """The speed is the gap between the short and the long memory, over the gap in their ages."""
-    logs, fading = state.log_shares[slot, PRESENT, :, k + 1], state.fading[PRESENT, :, k + 1, j]
-    recent, settled = map(_share, logs, fading)
+    logs, fading = state.log_shares[slots, PRESENT, :, k + 1], state.fading[PRESENT, :, k + 1, j]
+    recent, settled = np.vectorize(_share)(logs, fading).T
     count, (short, long) = state.counts[k + 1, j], MEMORIES
     if count < 4 * short:
-        return (recent,)
+        return recent, np.full(len(slots), np.nan)
     own_rows = (count / 2 if count < long else long * (1 - math.exp(1 - count / long) / 2)) - short
-    lag = own_rows * state.counts[ALL, j] / count
-    variance = max(settled * (1 - settled), LEAST_REPORTED_VARIANCE) / (2 * short - 1)
-    return recent, (recent - settled) / lag, abs(recent - settled) / math.sqrt(variance)
+    return recent, (recent - settled) / (own_rows * state.counts[ALL, j] / count)
 
 
 EXPERT = Expert(
