@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..limits import LARGEST_VALUE
 from .values import BOOLEAN_TYPES, is_missing, is_number, show, to_float
 
 NUMBER, NAIVE, AWARE = KINDS = "number", "naive", "aware"
@@ -26,6 +27,8 @@ def read_time(t: Any) -> tuple[float, str | None]:
         if t.tzinfo is None:
             return (t - _EPOCH) / MICROSECOND, NAIVE
         return (t - _AWARE_EPOCH) / MICROSECOND, AWARE
+    if (type(t) is int or type(t) is float) and abs(t) < LARGEST_VALUE:
+        return float(t), NUMBER
     if is_missing(t):
         return math.nan, None
     if isinstance(t, dt.datetime):

@@ -15,6 +15,7 @@ from .._core.batch import Batch
 from .._core.budget import Budget
 from .._core.events import Events
 from .._core.replay import Plan, has_own_decisions, plan_row_by_row
+from .._core.revised_model import RevisedModel
 from .._core.routing import Router
 from .._core.text import jsonable
 from .._core.times import MICROSECOND, NUMBER, check_same_kind, read_time
@@ -92,6 +93,7 @@ class Live(Wrapper):
         self._lifts_time = time is not None and time != time_column(model)
         self._hidden = tuple(n for n in (id, time if self._lifts_time else None) if n is not None)
         self._n_opinions = count_opinions(model)  # 0 unless the model has a second stage
+        self._is_direct = isinstance(model, RevisedModel)
         self._model_decides = has_own_decisions(model)
         self._rows, self._outcomes = Join(id is not None, default_label), Outcomes()
         self._rows.wait = self._length_of_wait(None)
@@ -111,6 +113,14 @@ class Live(Wrapper):
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
         yield {"model": NaiveBayes()}
+
+    def _unit_test_skips(self) -> set[str]:
+        # These ask one model about the same rows twice, and a second stage learns from each.
+        twice = {
+            "check_predict_many_matches_predict_one",
+            "check_predict_proba_many_matches_predict_proba_one",
+        }
+        return super()._unit_test_skips() | (twice if self._n_opinions else set())
 
     def _role_columns(self) -> list[Any]:
         return [self.id, self._time_column, *super()._role_columns()]
@@ -178,14 +188,15 @@ class Live(Wrapper):
         names, pick = layout(tuple(x), self._hidden)
         return names, pick(x), x.get(self.time) if t is None and self._lifts_time else t
 
-    def _new_row(self, x: Any, t: Any, id: Any, will_wait: bool) -> tuple[Row, float, Any]:
-        """A row that is met for the first time, its stamp, and the kind of that."""
-        names, values, t = self._read(x, t)
-        has_column = t is None and self._time_column is not None and names is not NOT_A_DICT
-        stamp, kind = read_time(x.get(self._time_column) if has_column else t)
+    def _stamp(self, x: Any, row: Row, will_wait: bool) -> tuple[float, str | None]:
+        """The time of a row that is met for the first time, and its kind."""
+        t = row.t
+        if t is None and self._time_column is not None and row.names is not NOT_A_DICT:
+            t = x.get(self._time_column)
+        stamp, kind = read_time(t) if t is not None else (math.nan, None)
         if kind != self._time_kind or (self._needs_times and not kind):
             self._check_time(kind, x, will_wait)
-        return Row(id, names, values, t, self._rows.clock.n_rows), stamp, kind
+        return stamp, kind
 
     def _route(self, x: dict[Any, Any]) -> tuple[Any, dict[Any, Any]]:
         if self._hidden:
@@ -197,7 +208,7 @@ class Live(Wrapper):
     def _answer(self, x: Any, row: Row, keeps: bool, kwargs: dict[str, Any]) -> None:
         """Ask the model, and write the answer into the row."""
         model: Any = self.model
-        if self._n_opinions and row.t is None and not kwargs:  # the hot path
+        if self._n_opinions and row.t is None and not kwargs:
             answer = model.predict_proba_one(x)
         else:
             answer = self._router.probabilities(model, x, row.t, **kwargs)
@@ -206,15 +217,17 @@ class Live(Wrapper):
             self._classes = classes
         row.classes = self._classes
         if keeps and self._n_opinions and answer:
-            learner = learner_for(model, x)
+            learner = model if self._is_direct else learner_for(model, x)
             row.probabilities, row.memo = learner._revise(row.number, self._rows.clock.now)
         else:
             row.probabilities = tuple(answer.values())
         if self.default_label is not None and answer and self.default_label not in answer:
             add_default(row, self.default_label, self._rows.share_unlabelled())
+            row.decision = None if isinstance(model, Decider) else row.likeliest()
 
-    def _ask(self, x: Any, t: Any, kwargs: dict[str, Any]) -> Row:
+    def _ask(self, x: Any, t: Any, decides: bool, kwargs: dict[str, Any]) -> Row:
         """The row with its answer: the first one, if its id is waiting."""
+        # This and `learn_one` are the hot paths, where each Python call shows.
         rows, id = self._rows, None
         if self.id is not None:
             if (id := self._id_of(x)) is None:
@@ -222,10 +235,14 @@ class Live(Wrapper):
             if (row := rows.waiting.get(id)) is not None:
                 if row.classes is None:
                     self._answer(row.features(), row, True, kwargs)
-                return row
-        row, stamp, kind = self._new_row(x, t, id, True)
-        key, is_new = (row.signature(), True) if id is None else (id, id not in rows.settled)
+                return self._decided(row) if decides else row
+        row = Row(id, *self._read(x, t), rows.clock.n_rows)
+        stamp, kind = self._stamp(x, row, True)
+        key = signature(row.names, row.values, row.t) if id is None else id
+        is_new = id is None or id not in rows.settled
         self._answer(self._route(x)[1] if self._hidden else x, row, is_new, kwargs)
+        if decides:
+            self._decided(row)
         if is_new:
             self._enter(row, stamp, kind, key)
         return row
@@ -245,38 +262,42 @@ class Live(Wrapper):
     ) -> dict[Any, float]:
         """Each class's probability. The row and this answer then wait for the label."""
         with self._lock:
-            row = self._last_asked = self._ask(x, t, kwargs)
+            row = self._last_asked = self._ask(x, t, False, kwargs)
             return dict(zip(row.classes, row.probabilities))  # type: ignore[arg-type]  # noqa: B905
 
     def predict_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> Any:
         """The predicted label. The row and its answer then wait for the true one."""
         with self._lock:
-            return self._decision(self._ask(x, t, kwargs))
+            return self._ask(x, t, True, kwargs).decision
 
-    def _decision(self, row: Row) -> Any:
+    def _decided(self, row: Row) -> Row:
+        """A decision is made only when it is asked for, as it may spend an alert."""
         model: Any = self.model
         if row.decision is not None or not row.classes:
-            return row.decision
-        if isinstance(model, Decider):
+            return row
+        if not self._model_decides:
+            row.decision = row.likeliest()
+        elif isinstance(model, Decider):
             row.decision = model._decide(row.answer())
-        elif self._model_decides and self.default_label is None:
+        else:
             keywords = self._router.keywords("predict_one", row.t)
             row.decision = model.predict_one(row.features(), **keywords)
-        else:
-            row.decision = row.classes[row.probabilities.index(max(row.probabilities))]
-        return row.decision
+        return row
 
     def _teach(self, row: Row, y: Any, weight: float, how: int, **kwargs: Any) -> None:
+        model: Any = self.model
         x, now = row.features(), self._rows.clock.now
-        if row.t is not None or weight != 1.0:
-            kwargs |= self._router.keywords("learn_one", row.t, weight)
-        self.model.learn_one(x, y, **kwargs)
+        if kwargs or row.t is not None or weight != 1.0:
+            model.learn_one(x, y, **self._router.keywords("learn_one", row.t, weight), **kwargs)
+        else:
+            model.learn_one(x, y)
         if y not in self._vocabulary.known:
             self._vocabulary.add([y])
+        if self._n_opinions:
+            learner = model if self._is_direct else learner_for(model, x)
+            learner._hear(y, weight, row.number, now, row.memo)
         if self._foreign_features is not None and row.names is not NOT_A_DICT:
             self._note_features(row.names)
-        if self._n_opinions:
-            learner_for(self.model, x)._hear(y, weight, row.number, now, row.memo)
         self._record(row, y, how, now)
 
     def _record(self, row: Row, y: Any, how: int, now: float) -> None:
@@ -328,8 +349,8 @@ class Live(Wrapper):
                 return
             if key is None and not has_label:
                 raise self._no_id(x)
-            row, stamp, kind = self._new_row(x, t, id, not has_label)
-            row.weight = w or 1.0
+            row = Row(id, *self._read(x, t), rows.clock.n_rows, w or 1.0)
+            stamp, kind = self._stamp(x, row, not has_label)
             if not has_label:
                 observe(
                     self.model, row.features(), row.t
@@ -351,7 +372,7 @@ class Live(Wrapper):
 
     def _decide(self, answer: dict[Any, float]) -> Any:
         """For a table that goes row by row: the decision for the row that was just answered."""
-        return self._decision(self._last_asked)
+        return self._decided(self._last_asked).decision
 
     def to_label(self, n: int) -> list[Any]:
         """The ids of the `n` waiting rows whose labels would teach most, or of all if fewer wait.
@@ -375,7 +396,13 @@ class Live(Wrapper):
         model, newest = self._without_memory(), self._rows.newest[-1]
         router, column = Router(model), self._time_column
         time = {column: newest.features()[column]} if column in (newest.names or ()) else {}
-        return [router.probabilities(model, row | time, newest.t) for row in rows]
+        answers = []
+        for row in rows:
+            try:
+                answers.append(router.probabilities(model, row | time, newest.t))
+            except (TypeError, ValueError, KeyError):  # such as a gap, which River's may not take
+                answers.append({})
+        return answers
 
     def explain_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> dict[str, Any]:
         """The model's explanation of its answer today. It keeps nothing.

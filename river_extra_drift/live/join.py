@@ -134,7 +134,8 @@ class Join:
 
     def tell(self, key: Any, y: Any, weight: float | None, teach: Teach) -> bool:
         """Give a label to a row that waits or is settled. Tell whether there is such a row."""
-        row, is_id = self.find(key), self.has_ids or type(key) is not tuple
+        is_id = self.has_ids or type(key) is not tuple
+        row = self.waiting.get(key) if is_id else self.first_alike.get(key)
         if row is not None:
             teach(row, y, row.emphasis * (row.weight if weight is None else weight), WAITED)
             self.release(row, None if is_id else key)

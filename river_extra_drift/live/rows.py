@@ -36,6 +36,9 @@ class Row:
     def answer(self) -> dict[Any, float]:
         return dict(zip(self.classes or (), self.probabilities))  # noqa: B905
 
+    def likeliest(self) -> Any:
+        return (self.classes or ())[self.probabilities.index(max(self.probabilities))]
+
     def signature(self) -> Values:
         return signature(self.names, self.values, self.t)
 

@@ -27,6 +27,9 @@ if TYPE_CHECKING:
     from .classifier import Live
 
 _PENDING: Values = ()  # the classes of a row that has been asked about, until the model has run
+# An event's row, its place, the clock's time, and for a lesson its label, weight and kind.
+_ROW, _PLACE, _NOW, _LABEL, _WEIGHT, _HOW, _FIELDS = range(7)
+_ASKED, _UNKEPT = -1, -2  # in place of a lesson's kind
 
 
 class TablePlay:
@@ -48,14 +51,17 @@ class TablePlay:
 
         self.places: dict[int, int] = {}  # by row number
         self.added: list[Row] = []  # the rows of the places after the given ones
-        self.kinds: list[int] = []  # the model's events
-        self.event_places: list[int] = []
         self.new_places: list[int] = []  # of the rows that are met for the first time
-        self.asked: list[tuple[Row, int, float]] = []  # with its place and the clock's time
-        self.lessons: list[tuple[Row, int, float, Any, float, int]] = []  # and label, weight, how
+        # Each of the model's events takes `_FIELDS` items. A tuple for each would keep Python's
+        # garbage collector busier than all else here.
+        self.log: list[Any] = []
         self.repeats: list[tuple[int, Row]] = []  # given rows that get an earlier answer
         self.shares: dict[int, float] = {}  # by place: the default label's, should it be unknown
+        self.first_number = self.rows.clock.n_rows
         self._join_events(batch, events)
+        self.event_places = np.array(self.log[_PLACE::_FIELDS], np.int64)
+        hows = np.array(self.log[_HOW::_FIELDS], np.int64)
+        self.is_lesson, self.is_asked = hows >= 0, hows == _ASKED
 
     def _read_rows(self, batch: Batch) -> None:
         live, n_rows = self.live, batch.n_rows
@@ -103,20 +109,17 @@ class TablePlay:
                 teach(row, batch.labels[codes[i]], row.weight, NEVER_WAITED)
                 rows.pass_through(row, stamps[i], batch.labels[codes[i]], teach)
 
-    def _predict(self, place: int) -> None:
-        self.kinds.append(PREDICT)
-        self.event_places.append(place)
+    def _ask(self, row: Row | None, place: int) -> None:
+        """With no row, the answer is not kept."""
+        self.log += row, place, self.rows.clock.now, None, 1.0, _ASKED if row else _UNKEPT
+        if row:
+            row.classes = _PENDING
         if self.rows.default_label is not None:
             self.shares[place] = self.rows.share_unlabelled()
 
-    def _ask(self, row: Row, place: int) -> None:
-        self._predict(place)
-        self.asked.append((row, place, self.rows.clock.now))
-        row.classes = _PENDING
-
     def _ask_again(self, i: int, row: Row | None) -> None:
-        if row is None:  # it is settled, so it is answered and not kept
-            return self._predict(i)
+        if row is None:  # it is settled,
+            return self._ask(None, i)
         if row.classes is None:
             self._ask(row, self._place_of(row))
         self.repeats.append((i, row))
@@ -132,35 +135,33 @@ class TablePlay:
         place = self.places.get(row.number)
         if place is None or how == CORRECTED:  # a place has only one label
             place = self._place_of(row, afresh=how == CORRECTED)
-        self.kinds.append(LEARN)
-        self.event_places.append(place)
-        self.lessons.append((row, place, self.rows.clock.now, y, weight, how))
+        self.log += row, place, self.rows.clock.now, y, weight, how
+
+    def _logged(self, field: int, chosen: np.ndarray) -> list[Any]:
+        return list(itertools.compress(self.log[field::_FIELDS], chosen.tolist()))
 
     def _model_table(self) -> Batch:
-        table = _extended(self.batch, self.added)
-        _, places, _, labels, weights, _ = (
-            zip(*self.lessons, strict=True) if self.lessons else [()] * 6
-        )
+        table, labels = _extended(self.batch, self.added), self._logged(_LABEL, self.is_lesson)
         codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+        places = self.event_places[self.is_lesson]
         table.labels, table.label_codes = list(codes), np.full(table.n_rows, -1)
-        table.label_codes[list(places)] = list(map(codes.__getitem__, labels))
+        table.label_codes[places] = list(map(codes.__getitem__, labels))
         table.weights = np.ones(table.n_rows)
-        table.weights[list(places)] = weights
+        table.weights[places] = self._logged(_WEIGHT, self.is_lesson)
         table.desk = self._desk(table) if self.live._n_opinions else None
         return table
 
     def _desk(self, table: Batch) -> Desk:
-        tickets = np.zeros(max(table.n_rows, 1), TICKET)
+        tickets, places = np.zeros(max(table.n_rows, 1), TICKET), self.event_places
+        times = np.array(self.log[_NOW::_FIELDS], float)
+        tickets["asked_at"][places[self.is_asked]] = times[self.is_asked]
+        tickets["heard_at"][places[self.is_lesson]] = times[self.is_lesson]
+        tickets["is_due"][places[self.is_asked]] = True
+        tickets["number"][self.new_places] = self.first_number + np.arange(len(self.new_places))
         n_classes = len(self.live._vocabulary.known.union(table.labels, self.live.all_classes))
         memos = np.zeros((len(tickets), n_classes, self.live._n_opinions), np.float32)
-        for records, field in ((self.asked, "asked_at"), (self.lessons, "heard_at")):
-            if records:
-                rows, places, times, *_ = zip(*records, strict=True)
-                where = np.array(places)
-                tickets[field][where] = times
-                tickets["number"][where] = [row.number for row in rows]
-                tickets["is_due"][where] += field == "asked_at"
         for place, row in enumerate(self.added, self.n_given):
+            tickets["number"][place] = row.number
             if self.places.get(row.number) == place:  # a correction has no memo
                 memo = np.frombuffer(row.memo, np.float32)
                 memos[place].reshape(-1)[: len(memo)] = memo
@@ -168,7 +169,7 @@ class TablePlay:
 
     def plan(self) -> Plan:
         self.table = self._model_table()
-        events = Events(np.array(self.kinds, np.int64), np.array(self.event_places, np.int64))
+        events = Events(np.where(self.is_lesson, LEARN, PREDICT), self.event_places)
         inner = plan(self.live.model, self.table, events)
 
         def run() -> Predictions:
@@ -194,7 +195,8 @@ class TablePlay:
         probabilities = list(zip(*found.T.tolist(), strict=True)) or [()] * len(found)
         has_zeros = (found == 0).any(axis=1).tolist()
         decisions = answers.labels().tolist() if wants_labels() else [None] * len(found)
-        for row, place, _ in self.asked:
+        places = self.event_places[self.is_asked].tolist()
+        for row, place in zip(self._logged(_ROW, self.is_asked), places, strict=True):
             own, row.decision = probabilities[place], decisions[place]
             row.classes, row.probabilities = classes, own
             if has_zeros[place]:  # the model did not know those classes yet
@@ -205,11 +207,12 @@ class TablePlay:
                 if row.number in self.places and row.classes:
                     row.memo = self.table.desk.memos[self.places[row.number]].tobytes()
         live._take_kind(self.kind)
-        for row, _, now, y, _, how in self.lessons:
+        lessons = (self._logged(field, self.is_lesson) for field in (_ROW, _LABEL, _HOW, _NOW))
+        for row, y, how, now in zip(*lessons, strict=True):
             live._record(row, y, how, now)
         live._rows.absorb(self.rows, self.taken)
         live._vocabulary.add(self.table.labels)
-        live._note_features(self.names if self.lessons else ())
+        live._note_features(self.names if self.table.labels else ())
         new = np.array(self.new_places, np.int64)
         is_all = np.array_equal(new, np.arange(self.n_given))
         seen = self.batch if is_all else self.batch.take(new)
@@ -227,9 +230,9 @@ class TablePlay:
         found = np.array([[answer.get(label, 0.0) for label in classes] for answer in earlier])
         repeated = Predictions(classes, found)
         if wants_labels():
-            winners = map(self.live._decision, rows)
+            winners = (self.live._decided(row).decision for row in rows)
             repeated.decisions = np.array([-1 if k is None else classes.index(k) for k in winners])
-        return Predictions.merge(n_given, [(np.arange(n_given), given), (places, repeated)])
+        return Predictions.merge(n_given, [(np.arange(n_given), given), (list(places), repeated)])
 
 
 def _is_whole(column: np.ndarray) -> bool:
