@@ -15,6 +15,7 @@ from .._kernels.arrays import Floats, Integers
 
 Flags = NDArray[np.bool_]
 TINY = 1e-300
+ROUNDING = 1e-6  # of a sum of squares; a constant stretch must not look correlated by it
 
 # A shift is looked for in the last so many rows. An older one has become the usual level.
 WINDOWS = [round(181 * 2 ** (step / 2)) for step in range(10)]
@@ -73,7 +74,7 @@ class Series:
         n_steps, steps = self.sums[3:, end] - self.sums[3:, np.minimum(start + 1, end)]
         mean = total / count.clip(1)
         variance = (squares - total * mean).clip(0) / (count - 1).clip(1)
-        correlation = 1 - (steps + TINY) / (2 * variance * n_steps + TINY)
+        correlation = 1 - (steps + ROUNDING) / (2 * variance * n_steps + ROUNDING)
         return Moments(count, mean, variance, correlation.clip(0, LARGEST_CORRELATION))
 
     def stretches(self, edges: Floats) -> Moments:
