@@ -40,6 +40,7 @@ def is_number(value: Any) -> bool:
 
 
 def to_float(number: Any) -> float:
+    number = float(number) if isinstance(number, np.floating) else number  # 1e100 overflows float32
     return float(number) if abs(number) < LARGEST_VALUE else np.nan
 
 

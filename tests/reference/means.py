@@ -34,7 +34,6 @@ class Line:
         memory, reach = self.memory, kernel.REACH * self.memory
         if self.moment is None:
             self.covariance = np.diag([1 / weight, kernel.FIRST_SLOPE_VARIANCE / memory**2])
-            self.still_covariance = np.diag([1.0, 0.0])
         elapsed = 0 if self.moment is None else moment - self.moment
         ahead, behind = np.clip([elapsed, -elapsed], 0, reach)
         motion, sight = np.array([[1, ahead], [0, 1]]), np.array([1, -behind])
@@ -61,9 +60,6 @@ class Line:
         gain = prior @ sight / (sight @ prior @ sight + noise)
         left = np.eye(2) - np.outer(gain, sight)
         self.covariance = left @ prior
-        # Joseph's form holds for any gain, here under unit noise and no wandering.
-        carried = left @ motion
-        self.still_covariance = carried @ self.still_covariance @ carried.T + np.outer(gain, gain)
         return gain
 
 

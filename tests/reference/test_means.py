@@ -41,7 +41,7 @@ def test_lines(label, place):
         assert_allclose(level[is_known], line.state[0, is_known], atol=1e-10)
         assert_allclose(learnt.slopes[label, place], line.state[1], atol=1e-11)
         assert_allclose(learnt.moments[label], line.moment)
-        covariances = np.r_[line.covariance[upper], line.still_covariance[upper]]
+        covariances = line.covariance[upper]
         assert_allclose(learnt.gains[label, place].tolist(), covariances, rtol=1e-9, atol=1e-18)
 
 

@@ -36,12 +36,10 @@ BLEND_POWER, CAUTIOUS_ROWS, LEAST_RATIO = 12, 16.0, 1e-3
 BLEND_EVERY, BLEND_ALWAYS_UNTIL = 8.0, 32.0  # scores; blending costs more than scoring
 # A forecast's deviation is at least 3% of the feature's, and starts at half of it.
 LEAST_NOISE, FIRST_NOISE = 1e-3, 0.25
-# The noise that reports test against has a long memory, and is capped at 5 deviations once known.
+# The noise that pauses are tested by has a long memory, and is capped at 5 deviations once known.
 NOISE_MEMORY, LARGEST_NOISE, NOISE_KNOWN_AFTER = 1000.0, 25.0, 16.0
 
-# The covariance of a line's level and slope, in noise variances and rows. The `still_` part is
-# what noise alone would cause, which the drift report tests against.
-GAIN = record("level cross slope still_level still_cross still_slope")
+GAIN = record("level cross slope")  # a line's covariance, in noise variances and rows
 NOISE = record("variance count")  # about the forecast
 
 
@@ -158,8 +156,6 @@ def _filter(
     gain.level += ahead * (2.0 * gain.cross + ahead * gain.slope)
     gain.cross += ahead * gain.slope
     gain.slope += ahead / memory**4
-    gain.still_level += ahead * (2.0 * gain.still_cross + ahead * gain.still_slope)
-    gain.still_cross += ahead * gain.still_slope
 
     level, slope = gain.level - behind * gain.cross, gain.cross - behind * gain.slope
     variance = level - behind * slope + 1.0 / weight + behind**3 / (3.0 * memory**4)
@@ -167,13 +163,6 @@ def _filter(
     gain.level -= level_gain * level
     gain.cross -= level_gain * slope
     gain.slope -= slope_gain * slope
-
-    level = gain.still_level - behind * gain.still_cross
-    slope = gain.still_cross - behind * gain.still_slope
-    variance = level - behind * slope + 1.0
-    gain.still_level += level_gain * (level_gain * variance - 2.0 * level)
-    gain.still_cross += level_gain * (slope_gain * variance - slope) - slope_gain * level
-    gain.still_slope += slope_gain * (slope_gain * variance - 2.0 * slope)
     return level_gain, slope_gain
 
 
@@ -185,7 +174,7 @@ def _learn_lines(
     for line in range(N_LINES):
         gain, memory, rows = means.gains[label, line], LINE_MEMORIES[line], lead(line, elapsed)
         if gain.level == 0.0:
-            gain.level, gain.still_level = 1.0 / weight, 1.0
+            gain.level = 1.0 / weight
             gain.slope = FIRST_SLOPE_VARIANCE / memory**2
             rows = level_gain = slope_gain = 0.0
         elif elapsed < rows:  # the row is older than the line reaches back

@@ -22,6 +22,7 @@ N_BINS, BINS_PER_OCTAVE, FIRST_OCTAVE = 96, 1.5, -14.0  # of ages, in any unit d
 FADING, SAID_ALL = 1 - 1 / 8, 48  # of a cohort's say, with each newer one, until it has none
 RATES_FADING = 1 - 1 / 512  # of what F rests on, with each cohort
 PRIOR_LABELS = 10.0  # as many as expected, which every class is given for free
+LABELLING_CHANGE = 2.0  # if the commonest class is off by this factor, labels have paused or surged
 
 HEADER = record("long_delay open_rows", "n_opened")
 COHORT = record("first_number since n_rows", "next_bin")
@@ -120,7 +121,7 @@ def _measure_shares(arrivals: Arrivals, now: float, n_classes: int) -> None:
 @kernel
 def _refresh(arrivals: Arrivals, now: float, n_classes: int) -> None:
     _measure_shares(arrivals, now, n_classes)
-    n_opened = arrivals.header[0].n_opened
+    n_opened, commonest, most = arrivals.header[0].n_opened, 0, 0.0
     for k in range(n_classes if n_opened else 0):
         arrived, exposure, answered, n_rows, say = 0.0, 0.0, 0.0, 0.0, 1.0
         for age in range(min(n_opened, SAID_ALL)):
@@ -133,3 +134,8 @@ def _refresh(arrivals: Arrivals, now: float, n_classes: int) -> None:
         # By the recent answers, and not each cohort's own: the model may have caught up since.
         expected = exposure * answered / max(n_rows, 1.0)
         arrivals.excess[k] = (arrived + PRIOR_LABELS) / (expected + PRIOR_LABELS)
+        if answered > most:
+            commonest, most = k, answered
+    if not 1.0 / LABELLING_CHANGE < arrivals.excess[commonest] < LABELLING_CHANGE:
+        for k in range(n_classes):
+            arrivals.excess[k] = 1.0

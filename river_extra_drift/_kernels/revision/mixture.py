@@ -18,13 +18,15 @@ BLEND, TRACKER, OWN, RECENT_ANSWERS, ARRIVALS, FIRST_RIVAL = range(6)
 N_FINALISTS = OWN + 1
 
 BLEND_RATE = 0.002  # errors come in long runs, which a quicker rate would chase
-RETURN_RATE = 1e-4  # towards equal weights, so that none is lost for good
+RETURN_RATE = 2e-4  # towards equal weights, so that none is lost for good
 FINAL_MEMORY = 2000.0  # labels
 LEAST_PROBABILITY = 1e-3  # so that no one label decides among the finalists
-DECISIVENESS = 0.5  # log odds for each standard error of a finalist's lead over the model
+DECISIVENESS = 0.4  # log odds for each standard error of a finalist's lead over the model
 LEAST_SQUARES = 0.5  # so that a steady but tiny lead decides nothing
-HEAD_STARTS = (2.0, -1.0)  # the blend's and the tracker's log odds against the model, with no lead
-HANDICAP, HANDICAP_LABELS = 5.0, 50.0  # both lose so much more while hardly any label has come
+HEAD_STARTS = (3.0, 0.0)  # the blend's and the tracker's log odds against the model, with no lead
+HANDICAP, HANDICAP_LABELS = 5.0, 30.0  # both lose so much more while hardly any label has come
+# And so much while labels are prompt, as the pool itself is then scored on the answers given.
+PROMPT_HANDICAP, PROMPT_ROWS = 7.0, 6.0
 TINY = 1e-6
 
 OPINION = record("weight lead squares say")  # the last three are for finalists
@@ -36,8 +38,10 @@ def blueprint(n_rivals: int) -> Any:
 
 
 @kernel
-def share_out(mixture: Records, n_labels: float, scores: Floats) -> None:
+def share_out(mixture: Records, n_labels: float, horizon: float, scores: Floats) -> None:
+    """`horizon` is about how many rows the answers are ahead of the labels."""
     handicap = HANDICAP / (1.0 + (n_labels / HANDICAP_LABELS) ** 2)
+    handicap += PROMPT_HANDICAP / (1.0 + (horizon / PROMPT_ROWS) ** 2)
     scores[OWN] = 0.0
     for m in range(OWN):
         evidence = mixture[m].lead / math.sqrt(mixture[m].squares + LEAST_SQUARES)

@@ -148,7 +148,7 @@ def answer(
     header, own_trust, n_parts = state.header[0], state.trust[0], N_PARTS * len(own)
     header.n_rows, header.last_number = header.n_rows + 1.0, number
     if header.n_rows == 1.0:
-        mixture.share_out(state.mixture, 0.0, scratch)
+        mixture.share_out(state.mixture, 0.0, 0.0, scratch)
     squares, scores = scratch[:n_parts], scratch[n_parts : 2 * n_parts]
     odds = scratch[2 * n_parts : 2 * n_parts + len(own)]
 
@@ -197,6 +197,7 @@ def hear(
     header.n_judged += 1.0
     arrivals.note_label(state.arrivals, number, header.last_number - number, now, label)
     mixture.learn(state.mixture, opinions[label], min(weight, HEAVIEST_ROW))
-    mixture.share_out(state.mixture, header.n_judged, scratch)
+    horizon = state.arrivals.header[0].long_delay + header.n_rows / header.n_judged
+    mixture.share_out(state.mixture, header.n_judged, horizon, scratch)
     is_right = _likeliest(opinions, OWN) == label, _likeliest(opinions, TRACKER) == label
     trust.note_regret(state.trust[0], 1.0 * is_right[0] - is_right[1])
