@@ -109,9 +109,12 @@ def shifting_categories(rng: np.random.Generator) -> Generated:
     return labelled(rng, columns, label_time, two_classes(special.expit(log_odds)))
 
 
+GENERATORS = (chargebacks, interactions, small_clusters, weekly_cycles, shifting_categories)
+
+
 def main() -> None:
     scores = {}
-    for generate in (chargebacks, interactions, small_clusters, weekly_cycles, shifting_categories):
+    for generate in GENERATORS:
         table, truth = generate(np.random.default_rng(SEED))
         scores[generate.__name__.replace("_", " ")] = own = score(table)
         own.loc["True probabilities"] = measure(truth, table)

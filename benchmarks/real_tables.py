@@ -114,8 +114,8 @@ def mature_lightgbm(table: pd.DataFrame) -> np.ndarray:
     return retrained_lightgbm(table, np.fmax(known_from, rows + usual.to_numpy()))
 
 
-def ours(table: pd.DataFrame) -> np.ndarray:
-    model, y = red.DriftForecastingClassifier(time="time"), label_codes(table)
+def ours(table: pd.DataFrame, model: Any = None) -> np.ndarray:
+    model, y = model or red.DriftForecastingClassifier(time="time"), label_codes(table)
     found = red.progressive_predictions(
         model, table.drop(columns="label"), y, label_time="label_time", probabilities=True
     )

@@ -24,9 +24,8 @@ from .sparse_model import SparseModel
 # A *rival* is an opinion made of a few votes. The first is the pool less the experts that never
 # look at a row's features. A model has those of the others whose votes it has.
 BLIND_EXPERTS = ("priors", "cycles", "last_label")
-RIVALS = (
-    {"additive.sum": 1.0},
-    {"additive.sum": 0.6, "trees.sum": 0.6},
+STEADY_RIVALS = ({"additive.sum": 1.0}, {"additive.sum": 0.6, "trees.sum": 0.6})
+ANCHORED_RIVALS = (  # left to themselves, they make a rare class too likely
     {"linear.slow": 1.0},
     {"gaussians.long_run_own": 1.0, "priors.slow": 1.0},
     {"gaussians.long_run_shared": 1.0, "priors.slow": 1.0},
@@ -37,10 +36,12 @@ _PREFIX = "revision"
 
 @functools.cache
 def _rival_factors(engine: Engine) -> np.ndarray:
-    """Each rival's factor on each vote, end to end."""
-    first = [name.partition(".")[0] not in BLIND_EXPERTS for name in engine.votes]
-    others = [rival for rival in RIVALS if rival.keys() <= engine.votes.keys()]
-    return np.array(first + [rival.get(name, 0.0) for rival in others for name in engine.votes])
+    """Each rival's factor on each vote and whether it is anchored, end to end."""
+    found = [[*(name.partition(".")[0] not in BLIND_EXPERTS for name in engine.votes), False]]
+    for rival in (*STEADY_RIVALS, *ANCHORED_RIVALS):
+        if rival.keys() <= engine.votes.keys():
+            found.append([*(rival.get(name, 0) for name in engine.votes), rival in ANCHORED_RIVALS])
+    return np.array(found, float).reshape(-1)
 
 
 def _last_step(model: Any) -> Any:
@@ -78,7 +79,8 @@ class RevisedModel(SparseModel):
 
     @property
     def _n_opinions(self) -> int:
-        return mixture.FIRST_RIVAL + len(_rival_factors(self._engine)) // len(self._engine.votes)
+        n_rivals = len(_rival_factors(self._engine)) // (len(self._engine.votes) + 1)
+        return mixture.FIRST_RIVAL + n_rivals
 
     def _revision_blueprint(self, sizes: Any) -> stage.State:
         return stage.blueprint(sizes, self._n_opinions - mixture.FIRST_RIVAL)

@@ -19,6 +19,8 @@ from .trust import FRESH_ROWS, YOUNG_ROWS
 
 # Where classes come in runs, the last rows' answers say something of this one.
 RECENT_ROWS, USUAL_ROWS, LEAST_MEAN = 20.0, 1000.0, 0.01
+# An anchored rival's mean answer is slowly drawn to the model's, so that it biases no rare class.
+ANCHOR_RATE, LARGEST_ANCHOR, RAREST = 3e-4, 10.0, 0.002
 YOUNG_CLASS = 10.0  # rows; the tracker is led to a class until it has had so many
 HEAVIEST_ROW = 10.0
 LEAST_PROBABILITY = 1e-300  # every class stays possible
@@ -32,6 +34,7 @@ class State(NamedTuple):
     classes: Records
     mixture: Records
     trust: Records
+    anchors: Floats  # the factor on each rival's odds
     tracker: tracker.Tracker
     arrivals: arrivals.Arrivals
 
@@ -42,6 +45,7 @@ def blueprint(capacity: Sizes, n_rivals: int) -> State:
         block(CLASS, label=capacity.classes),
         mixture.blueprint(n_rivals),
         block(trust.TRUST),
+        block(rival=n_rivals, label=capacity.classes, fill=1.0),
         tracker.blueprint(capacity),
         arrivals.blueprint(capacity),
     )
@@ -103,20 +107,30 @@ def _shift_shares(state: State, own: Floats, opinions: Singles, odds: Floats) ->
 
 @kernel
 def _ask_rivals(
-    votes: Floats, weights: Floats, rivals: Floats, opinions: Singles, odds: Floats
+    state: State, votes: Floats, weights: Floats, rivals: Floats, opinions: Singles, odds: Floats
 ) -> None:
-    """Each rival has a factor for each vote. The first one's multiply the pool's own weights."""
+    """Each rival has a factor for each vote, and then a 1 if it is anchored.
+
+    The first one's factors multiply the pool's own weights.
+    """
     n_votes = len(weights)
-    for rival in range(len(rivals) // n_votes):
+    for rival in range(len(state.anchors)):
+        factors, anchors = rivals[rival * (n_votes + 1) :], state.anchors[rival]
         for k in range(len(odds)):
             odds[k] = 0.0
         for vote in range(n_votes):
-            factor = rivals[rival * n_votes + vote] * (1.0 if rival else weights[vote])
+            factor = factors[vote] * (1.0 if rival else weights[vote])
             if factor:
                 for k in range(len(odds)):
                     odds[k] += factor * votes[k, vote]
         softmax(odds)
+        for k in range(len(odds)):
+            odds[k] *= anchors[k]
         _write(opinions, FIRST_RIVAL + rival, odds)
+        for k in range(len(odds) if factors[n_votes] else 0):
+            shortfall = opinions[k, OWN] - opinions[k, FIRST_RIVAL + rival]
+            step = ANCHOR_RATE * shortfall / (state.classes[k].usual + RAREST)
+            anchors[k] = min(max(anchors[k] * (1.0 + step), 1.0 / LARGEST_ANCHOR), LARGEST_ANCHOR)
 
 
 @kernel
@@ -158,7 +172,7 @@ def answer(
         odds[k] = scores[N_PARTS * k] + scores[N_PARTS * k + 1]
     _write(opinions, TRACKER, odds)
     _shift_shares(state, own, opinions, odds)
-    _ask_rivals(votes, weights, rivals, opinions, odds)
+    _ask_rivals(state, votes, weights, rivals, opinions, odds)
     arrivals.note_answer(state.arrivals, number, now, own)
     if header.n_judged == 0.0 and header.n_rows > FRESH_ROWS and trust.progress(own_trust) < 0.25:
         # No label may ever come to judge the tracker, so the model does while it is still fresh.
