@@ -21,6 +21,7 @@ _MONITOR = "monitor."
 _ROW_FIELDS = [field.name for field in dataclasses.fields(Row)]
 _TUPLES = ("values", "probabilities")  # of any length, and stored end to end
 _SHARED = ("names", "classes")  # few distinct ones, stored once each
+_PANDAS_GAPS = ("NAType", "NaTType")  # they cannot be saved, and mean the same as None
 
 Parts = dict[str, NamedArray]
 
@@ -31,7 +32,8 @@ def _pack(name: str, values: Sequence[Any], parts: Parts) -> list[Any]:
     floats = np.fromiter(itertools.compress(values, is_float), float)
     parts[f"{name}.is_float"] = NamedArray.of(is_float, "value")
     parts[f"{name}.floats"] = NamedArray.of(floats, "value")
-    return list(itertools.compress(values, ~is_float))
+    others = itertools.compress(values, ~is_float)
+    return [None if type(value).__name__ in _PANDAS_GAPS else value for value in others]
 
 
 def _unpack(name: str, others: list[Any], parts: Parts) -> list[Any]:
