@@ -14,6 +14,7 @@ from .._core.replay import Plan
 from .._core.values import is_missing
 from ..naive_bayes import NaiveBayes
 from .base import Wrapper, has_weight, observe
+from .keepers import find_live
 
 
 class Frozen(Wrapper):
@@ -22,7 +23,7 @@ class Frozen(Wrapper):
     Parameters
     ----------
     model
-        Any River classifier.
+        Any River classifier but a `Live`, which goes outside: `Live(Frozen(model, n_rows))`.
     n_rows
         The number of labelled rows that it learns.
     labels
@@ -41,6 +42,11 @@ class Frozen(Wrapper):
     def __init__(self, model: base.Classifier, n_rows: int, labels: Collection[Any] | None = None):
         check_count("n_rows", n_rows, 1)
         super().__init__(model, labels)
+        if find_live(model) is not None:
+            raise ValueError(
+                "a Live inside Frozen would go on learning from the rows that wait in it: write"
+                " Live(Frozen(model, n_rows), ...)"
+            )
         self.n_rows = n_rows
         self._n_learnt = 0
         self._join(None, None)
