@@ -12,7 +12,8 @@ from ._core.batch import Batch, as_objects
 from ._core.classifier import plan
 from ._core.compiled import CompiledClassifier
 from ._core.events import LEARN, PREDICT, Events, with_late_labels
-from .wrappers import innermost
+from .wrappers import innermost, time_column
+from .wrappers.keepers import find_live
 
 
 def is_ours(model: Any) -> bool:
@@ -31,9 +32,16 @@ class Scorecard:
     def play(
         self, batch: Batch, events: Events, numbers: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Replay the events. Return the numbers of the rows scored, and whether each was right."""
+        """Replay the events. Return the numbers of the rows scored, and whether each was right.
+
+        The numbers are also the ids for a `Live` whose id column the rows lack.
+        """
+        live = find_live(self.model)
+        if live is not None and live.id is not None and live.id not in batch.columns:
+            columns = batch.columns | {live.id: numbers.astype(np.int64)}
+            batch = dataclasses.replace(batch, columns=columns, matrix=None)
         if is_ours(self.model):
-            if innermost(self.model).time is None:
+            if time_column(self.model) is None:
                 batch = dataclasses.replace(batch, times=numbers)
             if not self._n_asked:  # a rehearsal keeps compilation out of the timing
                 plan(

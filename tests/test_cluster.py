@@ -14,8 +14,19 @@ import pytest
 from pyarrow import parquet
 from river import drift, ensemble, evaluate, forest, metrics, naive_bayes, preprocessing
 
-from river_extra_drift import LVQ1, NBCD, PerKey, cluster, progressive_predictions, synth
+from river_extra_drift import (
+    LVQ1,
+    NBCD,
+    Decider,
+    Live,
+    PerKey,
+    cluster,
+    progressive_predictions,
+    synth,
+)
 from river_extra_drift.cluster import sweeps
+
+from .helpers import snapshot
 
 DELAY = dt.timedelta(minutes=30)
 MODEL = PerKey(NBCD(window=20, time="at"), "device")
@@ -205,6 +216,140 @@ def test_models_that_draw_random_numbers_resume(client, tmp_path, inner):
     assert tally(tmp_path / "2")["learnt"] == rows.y[100:].count()
 
 
+def orders(n=600, labels=(3, 7)):
+    """Rows in time order, some of them equal, with ids and with the time of each label."""
+    rows = fleet(n, labels).sort_values("at", kind="stable", ignore_index=True)
+    rows = rows.assign(device=rows.device % 6, c=rows.c.astype("string").mask(rows.index % 9 == 0))
+    rows = rows.iloc[np.sort([*range(n), *range(5, n, 50)])]
+    waits = pd.to_timedelta(np.random.default_rng(1).integers(-20, 400, len(rows)), "min")
+    rows = rows.reset_index(drop=True)
+    return rows.assign(order=rows.index, known=(rows["at"] + waits).where(rows.y.notna()))
+
+
+def run_in_turn(client, folder, model, exports, **options):
+    """Each run's lines. Each resumes from the one before, with more buckets."""
+    found = []
+    for number, rows in enumerate(exports):
+        options |= {"resume": folder / str(number - 1) if number else None, "n_buckets": number + 1}
+        output = folder / str(number)
+        found.append(cluster.run_fleet(client, model, split(rows), "y", "at", output, **options))
+    return [lines.compute() for lines in found]
+
+
+def in_service(fleet, rows, due):
+    """The row methods, with each label given at its time, up to that of the last row."""
+    rows, answers, awaited = rows.assign(due=due).to_dict("records"), [], []
+    for x in [*rows, None]:
+        now = (x or rows[-1])["at"]
+        awaited.sort(key=lambda label: label[0])
+        while awaited and awaited[0][0] <= now:
+            fleet.learn_one(*awaited.pop(0)[1:])
+        if x:
+            y, when, _ = x.pop("y"), x.pop("due"), x.pop("known", None)
+            answers.append(fleet.predict_one(x))
+            awaited += [] if pd.isna(y) else [(when, x, y)]
+    return answers
+
+
+def by_key(rows, answers):
+    lines = rows.assign(prediction=pd.array(list(answers), rows.y.dtype))
+    return str(lines.sort_values("device", kind="stable").prediction.tolist())
+
+
+def assert_same_fleets(found, expected):
+    waiting = [{key: own.n_waiting for key, own in f.models.items()} for f in (found, expected)]
+    assert waiting[0] == waiting[1] and found.n_waiting > 0
+    for key, own in expected.models.items():
+        reports = [live.report() for live in (found.models[key], own)]
+        assert len({(r.settled, r.defaulted, r.corrected, r.let_go) for r in reports}) == 1
+    X = fleet(100).drop(columns="y").assign(order=range(-100, 0))
+    X = X if expected.model.id else X.drop(columns="order")
+    assert found.predict_proba_many(X).equals(expected.predict_proba_many(X))
+
+
+@pytest.mark.parametrize(
+    "id, schedule, patience",
+    [
+        ("order", {"label_time": "known"}, {"wait": 8 * DELAY, "default_label": 7}),
+        (None, {"delay": 5 * DELAY}, {"wait": 3 * DELAY}),
+    ],
+)
+def test_runs_with_live_equal_one_run_and_the_row_methods(client, tmp_path, id, schedule, patience):
+    rows = orders()
+    due = rows.known if "label_time" in schedule else rows["at"] + schedule["delay"]
+    rows = rows.drop(columns=["order"] * (id is None) + ["known"] * ("delay" in schedule))
+    inside = PerKey(Live(MODEL.model, id, **patience), "device")
+    exports = [rows[:30], rows[30:400], rows[400:]]
+    lines = pd.concat(run_in_turn(client, tmp_path, inside, exports, **schedule))
+    outside = Live(MODEL, id, **patience)
+    [at_once] = run_in_turn(client, tmp_path / "once", outside, [rows], **schedule)
+    model = inside.clone()
+    expected = by_key(rows, in_service(model, rows, due))
+    assert by_key(lines, lines.prediction) == by_key(at_once, at_once.prediction) == expected
+    found, whole = cluster.load_fleet(tmp_path / "2"), cluster.load_fleet(tmp_path / "once" / "0")
+    assert set(found.features) == {"a", "c"}
+    for key, own in whole.models.items():
+        assert snapshot(found.models[key].model) == snapshot(own.model)
+    assert_same_fleets(found, model)
+
+
+@pytest.mark.parametrize("id", [None, "order"])
+def test_an_overlapping_export_settles_each_waiting_row_once(client, tmp_path, id):
+    rows = orders(labels=("ok", "fault")).drop(columns=[] if id else "order")
+    model = PerKey(Live(MODEL.model, id, wait=6 * DELAY, default_label="ok"), "device")
+
+    def export(n_rows):
+        """The first rows, with the labels that have come by then."""
+        return rows.assign(y=rows.y.where(rows.known <= rows["at"][n_rows - 1]))[:n_rows]
+
+    unlabelled = export(300).assign(y=rows.y.mask(rows.index >= 0))
+    exports = [export(300), unlabelled, export(450), export(len(rows))]
+    lines = run_in_turn(client, tmp_path, model, exports, label_time="known")
+    assert [len(own) for own in lines] == [len(own) for own in exports]
+    answers = pd.Series(in_service(model, rows, rows.known))
+    # A row that is still open repeats its first answer.
+    expected = answers.mask(export(450).y.reindex(rows.index).notna())
+    assert by_key(lines[-1], lines[-1].prediction) == by_key(rows, expected)
+    assert_same_fleets(cluster.load_fleet(tmp_path / "3"), model)
+
+
+def test_a_row_waits_through_a_change_of_columns(client, tmp_path):
+    rows, model = orders(100).drop(columns=["order", "known"]), Live(MODEL)
+    rows = rows.dropna(subset="y")
+    first = rows.assign(y=rows.y.mask(rows.index >= 50))
+    exports = [first, first.drop(columns="c").assign(a=-first.a), rows.drop(columns="c")]
+    run_in_turn(client, tmp_path, model, exports, new_columns=True)
+    waiting = [cluster.load_fleet(tmp_path / name).n_waiting for name in "012"]
+    assert waiting == [(rows.index >= 50).sum()] * 2 + [0]
+
+
+def test_label_time_without_live_is_that_of_progressive_predictions(client, tmp_path):
+    rows, model = orders().drop(columns="order"), MODEL.clone()
+    found = cluster.run_fleet(client, MODEL, split(rows), "y", "at", tmp_path, label_time="known")
+    predicted = progressive_predictions(model, rows.drop(columns="y"), rows.y, label_time="known")
+    assert_same(found, tmp_path, rows.assign(prediction=predicted.astype("Int64")), model)
+
+
+def test_mistakes_with_live_and_label_time(client, tmp_path):
+    rows, model = orders(50, ("ok", "fault")), Live(MODEL, "order")
+    usual = {"model": model, "data": split(rows), "target": "y", "time": "at"}
+    never = split(rows.assign(known=rows.known + 1000 * DELAY))
+    cluster.run_fleet(client, **usual | {"data": never}, output=tmp_path / "1", label_time="known")
+    usual |= {"output": tmp_path / "2", "label_time": "known"}
+    for change, cause in [
+        ({"id": "c"}, "the Live's id column is 'order'"),
+        ({"delay": DELAY}, "not both"),
+        ({"label_time": "when"}, "no column 'when'"),
+        ({"data": split(rows.assign(known=1.0))}, "label_time is of the kind"),
+        ({"data": split(rows.assign(known=rows.known.shift(9)))}, "a label but no label_time"),
+        ({"model": Live(NBCD())}, "PerKey"),
+        # No model has learnt a label yet.
+        ({"data": split(rows.assign(y="OK")), "resume": tmp_path / "1"}, "differ only in"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            cluster.run_fleet(client, **usual | change)
+
+
 class KillOnce(distributed.WorkerPlugin):
     """Kills the first worker to finish a bucket, before it can say so."""
 
@@ -212,7 +357,7 @@ class KillOnce(distributed.WorkerPlugin):
         self.mark = mark
 
     def transition(self, key, start, finish, **_):
-        if "_run_bucket" in str(key) and finish == "memory" and not self.mark.exists():
+        if "run_bucket" in str(key) and finish == "memory" and not self.mark.exists():
             self.mark.touch()
             os.kill(os.getpid(), signal.SIGKILL)
 
@@ -264,6 +409,19 @@ def test_a_sweep_equals_rivers_scores(client):
                 rows, model, metrics.Accuracy(), delay=line.delay
             ).get()
         )
+
+
+def test_a_sweep_takes_models_whose_predictions_change_them(client):
+    models = {
+        "bare": NBCD(),
+        "live": Live(NBCD(), id="order"),
+        "alert": Decider(NBCD(), alert=("a", 0.1)),
+    }
+    before = [snapshot(model) for model in models.values()]
+    streams = {"s": synth.RotatingGaussians(n_samples=300)}
+    bare, live, alert = cluster.sweep(client, models, streams, delays=[10]).accuracy
+    assert bare == live and alert == pytest.approx(0.6, abs=0.08)
+    assert [snapshot(model) for model in models.values()] == before
 
 
 def small_forest(seed=None):

@@ -28,15 +28,18 @@ class RunFolder:
     def is_finished(self) -> bool:
         return self._files.exists(f"{self._root}/{_MANIFEST}")
 
-    def count_buckets(self) -> int:
+    def read_manifest(self) -> dict[str, Any]:
         if not self.is_finished():
             raise ValueError(f"{self} holds no finished run")
         with self._open(_MANIFEST) as file:
-            return int(json.load(file)["buckets"])
+            return json.load(file)
 
-    def finish(self, n_buckets: int, rows: dict[str, int]) -> None:
+    def count_buckets(self) -> int:
+        return int(self.read_manifest()["buckets"])
+
+    def finish(self, n_buckets: int, rows: dict[str, int], **others: Any) -> None:
         with self._open(_MANIFEST, "wb") as file:
-            file.write(json.dumps({"buckets": n_buckets, "rows": rows}).encode())
+            file.write(json.dumps({"buckets": n_buckets, "rows": rows, **others}).encode())
 
     def read_models(self, bucket: int) -> PerKey:
         with self._open(name := f"models/{bucket:05d}.json.gz") as file:
@@ -54,3 +57,11 @@ class RunFolder:
     def write_predictions(self, bucket: int, predictions: Any) -> None:
         with self._open(f"predictions/{bucket:05d}.parquet", "wb") as file:
             predictions.to_parquet(file, index=False)
+
+    def read_open_rows(self, bucket: int) -> Any:
+        with self._open(f"waiting/{bucket:05d}.parquet") as file:
+            return require("pandas").read_parquet(file)
+
+    def write_open_rows(self, bucket: int, rows: Any) -> None:
+        with self._open(f"waiting/{bucket:05d}.parquet", "wb") as file:
+            rows.to_parquet(file, index=False)

@@ -1,13 +1,30 @@
 """A fleet's rows as a Dask frame whose labels and keys have one type in every partition."""
 
 import glob
+import math
 from typing import Any
 
-from .._core.batch import factorise, read_column
+import numpy as np
+
+from .._core.batch import factorise, read_column, read_times
 from .._core.extras import require
 from .._core.values import is_number, show, show_all
+from ..live import Live
 from ..provenance import Reading, check_labels
 from ..wrappers import PerKey, allowed_labels
+
+
+def as_fleet(model: Any) -> PerKey:
+    """The untaught fleet to run. One `Live` cannot span workers, so each key gets its own."""
+    if isinstance(model, Live) and isinstance(fleet := model.model, PerKey):
+        if not (fleet.models or model.n_waiting):
+            live = model.clone({"model": fleet.model})
+            return PerKey(live, fleet.key, fleet.labels if model.labels is None else None)
+    elif isinstance(model, PerKey) and not model.models:
+        return model
+    raise ValueError(
+        "model must be an untaught PerKey, or a Live around one; to continue one, pass resume="
+    )
 
 
 def read_rows(data: Any) -> Any:
@@ -48,6 +65,16 @@ def find_distinct(client: Any, data: Any, names: list[Any]) -> list[list[Any]]:
     return found
 
 
+def _latest(column: Any) -> float:
+    return float(np.fmax.reduce(read_times(read_column(column))[0], initial=-math.inf))
+
+
+def find_end(client: Any, data: Any, time: Any) -> float:
+    """The latest time of any row, in the unit of `read_times`."""
+    delayed = require("dask").delayed(_latest)
+    return max(client.compute([*map(delayed, data[time].to_delayed())], sync=True))
+
+
 def common_type(name: Any, values: list[Any]) -> Any:
     """A pandas type that holds these values and gaps."""
     pandas = require("pandas")
@@ -82,9 +109,9 @@ def check_same_columns(fleet: PerKey, now: Reading, new_columns: bool) -> None:
         )
 
 
-def check_against(earlier: PerKey, labels: list[Any], keys: list[Any]) -> None:
+def check_against(earlier: PerKey, known: list[Any], labels: list[Any], keys: list[Any]) -> None:
     """Refuse labels and keys that would be new to the models only by a slip or by their type."""
-    check_labels(labels, earlier.all_classes, allowed_labels(earlier), "labels=")
+    check_labels(labels, known, allowed_labels(earlier), "labels=")
     old = next((key for key in earlier.models if key is not None), None)
     if old is not None and keys and isinstance(old, str) != isinstance(keys[0], str):
         raise ValueError(

@@ -59,7 +59,7 @@ class Pairing:
         # Equal rows may have got their labels in any order, so those whose labels agree pair first.
         for with_label in (True, False):
             own, stored = np.flatnonzero(self.partners < 0), candidates[self._is_free[candidates]]
-            first, second = _pair(
+            first, second = pair(
                 *(
                     side["row"][at]
                     + with_label * side["label"][at]
@@ -157,7 +157,7 @@ def _pair_in_time(
             spellings += [(cut, other_times), (times, other_cut)]
         for ours, theirs in spellings:
             own = np.flatnonzero(partners < 0)
-            first, second = _pair(
+            first, second = pair(
                 groups[own] + hash_times(ours[own]), others[stored] + hash_times(theirs[stored])
             )
             partners[own[first]], stored = stored[second], np.delete(stored, second)
@@ -168,7 +168,7 @@ def _pair_in_time(
     return max(map(pair_after, {0.0, unit / 2}), key=lambda pairs: len(pairs[0]))
 
 
-def _pair(first: np.ndarray, second: np.ndarray) -> Pairs:
+def pair(first: np.ndarray, second: np.ndarray) -> Pairs:
     """Pair the n-th copy of each value in `first` with the n-th in `second`. Return the places."""
     if not (len(first) and len(second)):
         return np.empty(0, int), np.empty(0, int)
