@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib import pyplot
-from river import evaluate, metrics, naive_bayes
+from river import compose, evaluate, metrics, naive_bayes
 
-from river_extra_drift import LVQ1, NBCD, AdaptiveNBCD, plot, synth, theory
+from river_extra_drift import LVQ1, NBCD, AdaptiveNBCD, Decider, Live, PerKey, plot, synth, theory
 
 from .helpers import snapshot, teach
 
@@ -115,3 +115,58 @@ def test_accuracy_by_delay_is_rivers():
         for d in (1, 50)
     ]
     assert list(labelled(ax, "ours").get_ydata()) == expected
+
+
+WRAPPED = {
+    "Live": lambda: Live(NBCD(15, time="t"), id="order"),
+    "Live with the time": lambda: Live(NBCD(15), id="order", time="t"),
+    "Decider": lambda: Decider(Live(NBCD(15, time="t"), id="order"), alert=("a", 0.1)),
+    "PerKey": lambda: PerKey(Live(NBCD(15, time="t"), id="order"), "shop"),
+    "pipeline": lambda: compose.Discard("z") | Live(NBCD(15, time="t"), id="order"),
+}
+ORDERS = [({"order": i} | x, y) for i, (x, y) in enumerate(PUBLISHED)]
+
+
+@pytest.mark.parametrize("name", WRAPPED)
+def test_a_map_of_a_live_model_is_the_bare_ones_and_keeps_nothing(name):
+    model, bare = (
+        teach(WRAPPED[name](), ORDERS[:150]),
+        teach(NBCD(15, time="t"), [*PUBLISHED][:150]),
+    )
+    saved = model[-1] if name == "pipeline" else model
+    before = snapshot(saved)
+    found = plot.decision_map(model, ORDERS[150:], t=330, n_tiles=5)
+    expected = plot.decision_map(bare, [*PUBLISHED][150:], t=330, n_tiles=5)
+    assert (found.collections[0].get_array() == expected.collections[0].get_array()).all()
+    assert snapshot(saved) == before
+
+
+def test_histories_look_inside_live_and_decider():
+    model, bare = WRAPPED["Decider"](), NBCD(15, time="t")
+    before = snapshot(model)
+    found, expected = plot.class_means(model, ORDERS, "x1"), plot.class_means(bare, PUBLISHED, "x1")
+    assert (found.lines[0].get_xydata() == expected.lines[0].get_xydata()).all()
+    assert len(plot.window_timeline(model, ORDERS).collections) == 2
+    assert len(plot.prototype_paths(Live(LVQ1(time="t"), id="order"), ORDERS).lines) == 2
+    assert plot.decision_panels(model, ORDERS, 100, n_tiles=3)[0, 0].get_xlabel() == "x1"
+    assert snapshot(model) == before
+
+
+def test_labels_that_stop_are_scored_but_not_learnt():
+    stream = synth.RotatingGaussians(speed=0.5, n_samples=400, seed=0)
+    models = {"River": naive_bayes.GaussianNB(), "live": Live(NBCD(30), id="order")}
+    ax = plot.labels_that_stop(models, stream, n_labelled=100, window=50)
+    for name, model in {"River": naive_bayes.GaussianNB(), "live": NBCD(30)}.items():
+        hits = []
+        for i, (x, y) in enumerate(stream):
+            time = {"t": i} if name == "live" else {}
+            answer = model.predict_one(x, **time)
+            hits.append(np.nan if answer is None else float(answer == y))
+            if i < 100:
+                model.learn_one(x, y, **time)
+        expected = pd.Series(hits).rolling(50, 1).mean().to_numpy()
+        assert labelled(ax, name).get_ydata() == pytest.approx(expected, nan_ok=True)
+    assert list(labelled(ax, "last label").get_xdata()) == [100, 100]
+    assert models["live"].n_waiting == 0
+    with pytest.raises(ValueError, match="endless"):
+        plot.labels_that_stop(models, synth.RotatingGaussians(), 100)

@@ -3,7 +3,7 @@
 Those that take a stream teach it to a clone, and leave the given model as it was.
 """
 
-from .accuracy import accuracy_by_delay, learning_curves, rolling_accuracy
+from .accuracy import accuracy_by_delay, labels_that_stop, learning_curves, rolling_accuracy
 from .decisions import decision_animation, decision_map, decision_panels
 from .histories import class_means, prototype_paths, window_timeline
 
@@ -13,6 +13,7 @@ __all__ = [
     "decision_animation",
     "decision_map",
     "decision_panels",
+    "labels_that_stop",
     "learning_curves",
     "prototype_paths",
     "rolling_accuracy",

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from .._core.arguments import check_choice, check_count
-from .._core.batch import Batch
+from .._core.batch import Batch, as_objects
+from .._core.events import PREDICT, with_late_labels
 from .._core.extras import require
-from .._scoring import score
+from .._scoring import Scorecard, score
 from . import style
-from .style import Axes
+from .style import Axes, Rows
 
 if TYPE_CHECKING:
     from ..theory import LearningCurve
@@ -128,3 +129,42 @@ def accuracy_by_delay(
         scores = [score(model.clone(), batch, delay)["accuracy"] for delay in delays]
         ax.plot(delays, scores, marker=style.marker(i), label=style.literal(name), **style.line(i))
     return _finish_accuracy(ax, "label delay (rows)", "accuracy")
+
+
+def labels_that_stop(
+    models: Mapping[Any, Any], stream: Rows, n_labelled: int, window: int = 500, ax: Axes = None
+) -> Axes:
+    """Several models' rolling accuracy, where only the first rows' labels are ever given to them.
+
+    This package's models get the row number as time, unless they have a time column.
+
+    Parameters
+    ----------
+    models
+        River classifiers by name.
+    stream
+        A finite stream of `(x, y)` pairs. Every row is predicted, and scored against its label.
+    n_labelled
+        The number of rows that are learnt, each straight after its prediction. A line marks it.
+    window
+        The number of rows in each average.
+    """
+    check_count("window", window, 1)
+    if getattr(stream, "n_samples", 0) is None:
+        raise ValueError("the stream is endless: give it n_samples")
+    rows = list(stream)
+    check_count("n_labelled", n_labelled, 1, max(len(rows), 1))
+    names = dict.fromkeys(name for x, _ in rows for name in x)
+    batch = Batch({name: as_objects(x.get(name) for x, _ in rows) for name in names}, len(rows))
+    batch.label([y for _, y in rows])
+    numbers = np.arange(len(rows), dtype=float)
+    events = with_late_labels(numbers, numbers)[0]
+    events = events[(events.kinds == PREDICT) | (events.rows < n_labelled)]
+    hits = {}
+    for name, model in models.items():
+        scored, is_right = Scorecard(model.clone()).play(batch, events, numbers)
+        hits[name] = np.full(len(rows), np.nan)
+        hits[name][scored.astype(int)] = is_right
+    ax = style.new_axes(ax)
+    ax.axvline(n_labelled, color="black", linestyle=":", linewidth=1, label="last label")
+    return rolling_accuracy(hits, window, ax=ax)

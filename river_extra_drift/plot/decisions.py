@@ -10,8 +10,10 @@ import numpy as np
 
 from .._core.arguments import check_count
 from .._core.extras import require
-from .._core.routing import Router
 from .._core.values import BOOLEAN_TYPES, DATE_TYPES, in_sorted_order, is_missing, is_number
+from ..wrappers import time_column
+from ..wrappers.base import layers
+from ..wrappers.keepers import find_live, unkept_probabilities
 from . import style
 from .style import Axes, Rows
 
@@ -31,12 +33,18 @@ class _Axis(NamedTuple):
         return self.values.index(value) if self.is_categorical else float(value)
 
 
+def _inner(model: Any, name: str) -> Any:
+    """An attribute of a model, or of one that it wraps, or None."""
+    found = (getattr(layer, name, None) for layer in layers(model))
+    return next((value for value in found if value is not None), None)
+
+
 def _axis(model: Any, rows: list[Any], name: Any, limits: Any, n_tiles: int) -> _Axis:
     pairs = [(x[name], y) for x, y in rows if not is_missing(x.get(name))]
     if not pairs and limits is None:
         raise ValueError(f"no row has the feature {name!r}: give rows that do, or its limits")
     is_numeric = all(is_number(v) and not isinstance(v, BOOLEAN_TYPES) for v, _ in pairs)
-    if not is_numeric or name in (getattr(model, "categorical", None) or ()):
+    if not is_numeric or name in (_inner(model, "categorical") or ()):
         values = in_sorted_order({value for value, _ in pairs})
         return _Axis(name, np.arange(len(values) + 1) - 0.5, values, True)
     if limits is None:
@@ -51,7 +59,7 @@ def _axis(model: Any, rows: list[Any], name: Any, limits: Any, n_tiles: int) -> 
         limits = min(ends) - margin, max(ends) + margin
     edges, cuts = (
         np.linspace(limits[0], limits[1], n_tiles + 1),
-        (getattr(model, "cuts", None) or {}).get(name),
+        (_inner(model, "cuts") or {}).get(name),
     )
     if cuts is not None:
         edges = np.array(
@@ -67,11 +75,12 @@ class _Plane:
         self, model: Any, rows: list[Any], features: Any, limits: Any, n_tiles: int, time: Any
     ):
         check_count("n_tiles", n_tiles, 1, 1000)
-        self.time = getattr(model, "time", None) if time is None else time
+        self.time = time_column(model) if time is None else time
         if features is None:
             first = rows[0][0] if rows else {}
+            roles = self.time, getattr(find_live(model), "id", None), _inner(model, "key")
             features = [
-                n for n, v in first.items() if n != self.time and not isinstance(v, DATE_TYPES)
+                n for n, v in first.items() if n not in roles and not isinstance(v, DATE_TYPES)
             ][:2]
         if len(features) != 2:
             raise ValueError(f"a decision map needs two features, not {list(features)}")
@@ -80,13 +89,13 @@ class _Plane:
             for name, own in zip(features, limits or (None, None), strict=True)
         )
         self.classes = in_sorted_order(
-            {y for _, y in rows if not is_missing(y)} | set(getattr(model, "classes", ()))
+            {y for _, y in rows if not is_missing(y)} | set(_inner(model, "classes") or ())
         )
 
     def _ask(self, model: Any, x: dict[Any, Any], t: Any) -> dict[Any, float]:
         if self.time is not None and t is not None:
-            return model.predict_proba_one({self.time: t} | x)
-        return model.predict_proba_one(x, **Router(model).keywords("predict_proba_one", t))
+            return unkept_probabilities(model, {self.time: t} | x, None)
+        return unkept_probabilities(model, x, t)
 
     def draw(self, ax: Axes, model: Any, rows: list[Any], t: Any, legend: bool) -> int:
         """Draw one map, and return the number of rows that the model gets wrong."""
@@ -158,6 +167,7 @@ def decision_map(
     """The class that any River classifier predicts over two features, the others being missing.
 
     Colour is the class and opacity its probability. Rows are black, and ringed if misclassified.
+    The class is the likeliest one, also for a `Decider`, and a `Live` keeps none of the rows.
 
     Parameters
     ----------

@@ -8,19 +8,24 @@ from typing import Any
 import numpy as np
 
 from .._core.values import in_sorted_order, is_missing
+from ..live import Live
+from ..wrappers import Decider, time_column
 from . import style
 from .style import Axes, Rows
 
 
 def _lessons(model: Any, rows: list[Any], n_stops: int, needs: str) -> Iterator[tuple[int, Any]]:
-    """Teach a clone, and stop with it at evenly spaced row numbers."""
-    if not hasattr(model, needs):
-        raise TypeError(f"{model} has no `{needs}` to plot")
+    """Teach a clone, and stop at evenly spaced row numbers with the part of it that has `needs`."""
     learner, every = model.clone(), max(len(rows) // n_stops, 1)
+    shown = learner
+    while isinstance(shown, (Live, Decider)):
+        shown = shown.model
+    if not hasattr(shown, needs):
+        raise TypeError(f"{model} has no `{needs}` to plot")
     for number, (x, y) in enumerate(rows, start=1):
         learner.learn_one(x, y)
         if number % every == 0:
-            yield number, learner
+            yield number, shown
 
 
 def class_means(
@@ -31,7 +36,7 @@ def class_means(
     Each dashed line starts at the model's estimate, and follows its speed to the next one's start.
     """
     rows, ax = list(stream), style.new_axes(ax)
-    time = getattr(model, "time", None)
+    time = time_column(model)
     paths = defaultdict(list)
     for _, learner in _lessons(model, rows, 10 * n_forecasts, "drift_report"):
         report = learner.drift_report()
