@@ -1,6 +1,7 @@
 """Which features a model's answers depend on, found with no labels."""
 
 import collections
+import contextlib
 import copy
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
@@ -13,7 +14,8 @@ from ._core.batch import Batch, read_column, to_list
 from ._core.classifier import BatchClassifier
 from ._core.routing import Router
 from ._core.values import in_sorted_order, is_missing, show
-from .wrappers.base import innermost, without_memory
+from .wrappers.base import innermost
+from .wrappers.keepers import find_live, unkept_probabilities
 
 Row = dict[Any, Any]
 Answer = dict[Any, float]
@@ -133,17 +135,17 @@ def feature_importance(model: Any, X: Any, t: Any = None, seed: int | None = 0) 
     rows, times = _draw_rows(X, t, seed)
     time_key = object()  # under which a row carries its `t` through the shuffling
     skipped = {time_key, *_role_columns(model)}
-    model = without_memory(model)
     if not isinstance(innermost(model), BatchClassifier):
         model = copy.deepcopy(model)  # some of River's draw numbers or add keys as they predict
-    router = Router(model)
+    ask = unkept_probabilities if find_live(model) else Router(model).probabilities
 
     def answer(row: Row) -> Answer:
         x = dict(row)
         time = x.pop(time_key)
-        return router.probabilities(model, x, time)
+        return ask(model, x, time)
 
     timed = [row | {time_key: time} for row, time in zip(rows, times, strict=True)]
-    return rank_by_shuffling(
-        lambda asked: [*map(answer, asked)], timed, skipped, MOST_PREDICTIONS, seed
-    )
+    with getattr(model, "_lock", contextlib.nullcontext()):
+        return rank_by_shuffling(
+            lambda asked: [*map(answer, asked)], timed, skipped, MOST_PREDICTIONS, seed
+        )

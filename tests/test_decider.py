@@ -43,9 +43,6 @@ class Keeper(Echo):
     def report(self):
         return len(self.asked)
 
-    def _without_memory(self):
-        return Echo()
-
 
 def answer(p):
     return {"fraud": p, "ok": 1 - p}
@@ -328,7 +325,6 @@ def test_a_model_that_keeps_its_rows_is_asked_once(rule):
     progressive_predictions(compose.Discard("id") | model, X, y)
     model.label_one("A17", "ok")
     assert (model.report(), model.model.labelled) == (21, [("A17", "ok")])
-    assert type(model._without_memory()) is Echo
     assert not hasattr(model, "drift_report")
 
 
@@ -342,5 +338,4 @@ def test_labels_by_id_count_towards_balanced_costs():
 def test_only_what_the_model_has_is_forwarded():
     model = teach(Decider(NBCD()), [(1, "a")])
     assert model.drift_report().priors == {"a": 1.0}
-    assert model._without_memory() is model.model
     assert not any(hasattr(model, name) for name in ("label_one", "report", "to_label"))

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from river import base, ensemble, linear_model, preprocessing
 
+import river_extra_drift as red
 from river_extra_drift import NaiveBayes, PerKey
 from river_extra_drift.importance import feature_importance
 
@@ -74,17 +75,10 @@ def test_a_wrapper_that_remembers_is_bypassed_and_times_are_passed_on(X):
         def predict_proba_one(self, x, t=None):
             return super().predict_proba_one(x if t < 500 else {})
 
-    class Remembering(Linear):
-        def _without_memory(self):
-            return Timed()
-
-        def _role_columns(self):
-            return ["b"]
-
-    model = Remembering()
+    model = red.Live(Timed(), id="b")
     found = feature_importance(model, X, t=np.arange(1000))
     assert found == pytest.approx({"a": 0.1, "c": 0.025, "unused": 0}, rel=0.15)
-    assert not model.times
+    assert not model.n_waiting
 
 
 def test_times_and_keys_are_no_features(X):

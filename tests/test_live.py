@@ -387,3 +387,9 @@ def test_explaining_and_reporting_keep_nothing(make):
     live.explain_one(x | {"id": "y"}), live.debug_one(x | {"id": "z"})
     assert list(red.feature_importance(live, [x, x | {"a": 2.0}]))[0] == "a"
     assert found["answer_given"] == answer and live.n_waiting == 1
+
+
+def test_a_row_that_was_let_go_does_not_wait_again_when_river_says_it_has_no_label():
+    live, X = Live(NBCD(), id="id", wait=3), pd.DataFrame({"id": range(20), "a": 1.0})
+    red.progressive_predictions(live, X, [None] * 20, delay=10)
+    assert counts(live) == (4, 0, 0, 0, 16)

@@ -37,7 +37,9 @@ _PREFIX = "revision"
 @functools.cache
 def _rival_factors(engine: Engine) -> np.ndarray:
     """Each rival's factor on each vote and whether it is anchored, end to end."""
-    found = [[*(name.partition(".")[0] not in BLIND_EXPERTS for name in engine.votes), False]]
+    found: list[Any] = [
+        [*(name.partition(".")[0] not in BLIND_EXPERTS for name in engine.votes), False]
+    ]
     for rival in (*STEADY_RIVALS, *ANCHORED_RIVALS):
         if rival.keys() <= engine.votes.keys():
             found.append([*(rival.get(name, 0) for name in engine.votes), rival in ANCHORED_RIVALS])

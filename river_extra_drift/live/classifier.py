@@ -16,14 +16,13 @@ from .._core.budget import Budget
 from .._core.events import Events
 from .._core.replay import Plan, has_own_decisions, plan_row_by_row
 from .._core.revised_model import RevisedModel
-from .._core.routing import Router
 from .._core.text import jsonable
 from .._core.times import MICROSECOND, NUMBER, check_same_kind, read_time
 from .._core.values import check_hashable, check_weight, is_missing, show, show_all
 from ..monitor import Monitor
 from ..naive_bayes import NaiveBayes
 from ..wrappers import Decider
-from ..wrappers.base import Wrapper, has_weight, layers, observe, time_column, without_memory
+from ..wrappers.base import Wrapper, has_weight, layers, observe, time_column
 from . import picking, saving
 from .join import CORRECTED, NEVER_WAITED, Join, Teach
 from .outcomes import Outcomes
@@ -124,9 +123,6 @@ class Live(Wrapper):
 
     def _role_columns(self) -> list[Any]:
         return [self.id, self._time_column, *super()._role_columns()]
-
-    def _without_memory(self) -> Any:
-        return without_memory(self.model)
 
     @property
     def n_waiting(self) -> int:
@@ -239,7 +235,7 @@ class Live(Wrapper):
         row = Row(id, *self._read(x, t), rows.clock.n_rows)
         stamp, kind = self._stamp(x, row, True)
         key = signature(row.names, row.values, row.t) if id is None else id
-        is_new = id is None or id not in rows.settled
+        is_new = id is None or rows.settled.get(id) is None
         self._answer(self._route(x)[1] if self._hidden else x, row, is_new, kwargs)
         if decides:
             self._decided(row)
@@ -318,7 +314,7 @@ class Live(Wrapper):
             raise ValueError(f"the label for the row {show(id)} is missing")
         with self._lock:
             self._is_new(y)
-            is_known = self._rows.find(id) is not None or self._rows.settled.get(id) is not None
+            is_known = self._rows.find(id) is not None or self._rows.is_settled(id)
             if not is_known:
                 raise KeyError(self._rows.why_unknown(id))
             if w is None or has_weight(w):
@@ -393,13 +389,13 @@ class Live(Wrapper):
         """The model's answers at the newest row's time, for the monitor's experiments."""
         if not rows:
             return []
-        model, newest = self._without_memory(), self._rows.newest[-1]
-        router, column = Router(model), self._time_column
+        newest, column = self._rows.newest[-1], self._time_column
+        ask = functools.partial(self._router.probabilities, self.model)
         time = {column: newest.features()[column]} if column in (newest.names or ()) else {}
         answers = []
         for row in rows:
             try:
-                answers.append(router.probabilities(model, row | time, newest.t))
+                answers.append(ask(row | time, newest.t))
             except (TypeError, ValueError, KeyError):  # such as a gap, which River's may not take
                 answers.append({})
         return answers

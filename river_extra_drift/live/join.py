@@ -49,7 +49,8 @@ class Join:
         # With no ids: the oldest waiting row of each signature, and any that equal it.
         self.first_alike: dict[Values, Row] = {}
         self.later_alike: dict[Values, collections.OrderedDict[Any, Row]] = {}
-        # By id: the label, or the whole row where a real label may still correct the default.
+        # By key: the label, or the whole row where a real label may still correct the default, or
+        # None for a row that is gone.
         self.settled: collections.OrderedDict[Any, Any] = collections.OrderedDict()
         self.newest: collections.deque[Row] = collections.deque()  # their stamps may prove wild
         self.last_since = -math.inf
@@ -98,9 +99,10 @@ class Join:
 
     def why_unknown(self, id: Any) -> str:
         twin = other_type(id)
-        if twin in self.waiting or twin in self.settled:
+        if twin in self.waiting or self.is_settled(twin):
             return f"no row has the id {show(id)}, but one has {show(twin)}, of another type"
         cause = "it never came, or it was let go" if self.counts.n_let_go else "it never came"
+        cause = "it was let go" if id in self.settled else cause
         if not self.has_ids:
             cause = "with no id column, a row's id is its number, and only while it waits"
         return f"no waiting or settled row has the id {show(id)}: {cause}"
@@ -114,6 +116,9 @@ class Join:
         row = self.find(key)
         if row is not None and (self.has_ids or row.classes is not None):
             return True
+        return key in self.settled if self.default_label is None else self.is_settled(key)
+
+    def is_settled(self, key: Any) -> bool:
         return self.settled.get(key) is not None
 
     def enter(self, row: Row, stamp: float, key: Any, teach: Teach) -> None:
@@ -165,6 +170,7 @@ class Join:
             self.release(row, signature)
             if self.default_label is None:
                 self.counts.timed_out += 1
+                self._remember(signature or row.id, None)
                 continue
             try:
                 teach(row, self.default_label, row.weight, WAITED)

@@ -6,6 +6,7 @@ import numpy as np
 from river import base
 
 from .._core.revised_model import RevisedModel
+from .._core.values import in_sorted_order
 from ..wrappers import Decider, PerKey
 from ..wrappers.base import Wrapper
 from .rows import Row
@@ -41,5 +42,7 @@ def with_default(probabilities: Any, share: Any) -> np.ndarray:
 
 
 def add_default(row: Row, label: Any, share: float) -> None:
-    row.classes = (*(row.classes or ()), label)
-    row.probabilities = tuple(with_default(row.probabilities, share).tolist())
+    classes = (*(row.classes or ()), label)
+    answer = dict(zip(classes, with_default(row.probabilities, share).tolist(), strict=True))
+    row.classes = tuple(in_sorted_order(classes))
+    row.probabilities = tuple(answer[own] for own in row.classes)

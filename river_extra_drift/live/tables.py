@@ -92,7 +92,7 @@ class TablePlay:
             elif kind == OBSERVE:
                 if rows.is_waiting_or_settled(key):
                     continue
-            elif has_ids and (key in rows.waiting or key in rows.settled):
+            elif has_ids and (key in rows.waiting or rows.is_settled(key)):
                 self._ask_again(i, rows.waiting.get(key))
                 continue
             row = Row(key, self.names, self.values[i], self.times[i], rows.clock.n_rows)

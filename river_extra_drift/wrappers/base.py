@@ -29,11 +29,6 @@ def layers(model: Any) -> Iterator[Any]:
         yield from layers(model._wrapped_model)
 
 
-def without_memory(model: Any) -> Any:
-    """The model to ask for probabilities where that must have no side effect."""
-    return model._without_memory() if hasattr(model, "_without_memory") else model
-
-
 def allowed_labels(model: Any) -> Collection[Any] | None:
     """The outermost `labels=` among a model and those that it wraps."""
     model = base.estimator.unwrap_estimator(model)

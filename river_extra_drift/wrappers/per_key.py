@@ -26,7 +26,7 @@ from .._core.values import (
 from .._kernels.common import Sizes
 from ..naive_bayes import NBCD
 from .base import Wrapper, has_weight, innermost, layers, observe
-from .keepers import IdIndex, find_live, past_pipeline, unkept_probabilities
+from .keepers import IdIndex, find_live, past_pipeline
 
 
 class PerKey(Wrapper):
@@ -134,9 +134,6 @@ class PerKey(Wrapper):
     def _stand_in(self) -> Any:
         """The model for a key that has none. An alert counts its rows, so it cannot be shared."""
         return self.model.clone() if self._has_alert else self._untaught
-
-    def _without_memory(self) -> Any:
-        return _Onlooker(self) if self._remembers else self
 
     def _new_model(self, key: Any) -> Any:
         """A model for a new key. It joins `models` once it has taken its first row."""
@@ -308,20 +305,6 @@ class PerKey(Wrapper):
             return Predictions.merge(batch.n_rows, parts)
 
         return Plan(run, n_bytes)
-
-
-class _Onlooker(PerKey):
-    """Gives the probabilities of a fleet of `Live` models, which keeps no row and gains no key."""
-
-    def __init__(self, fleet: PerKey):
-        super().__init__(fleet.model, fleet.key)
-        self.fleet = fleet
-
-    def predict_proba_one(
-        self, x: dict[Any, Any], t: Any = None, **kwargs: Any
-    ) -> dict[Any, float]:
-        with self.fleet._lock:
-            return unkept_probabilities(self.fleet, x, t)
 
 
 def _reach(model: Any, name: str) -> Any:

@@ -22,6 +22,7 @@ RETURN_RATE = 2e-4  # towards equal weights, so that none is lost for good
 FINAL_MEMORY = 2000.0  # labels
 LEAST_PROBABILITY = 1e-3  # so that no one label decides among the finalists
 DECISIVENESS = 0.4  # log odds for each standard error of a finalist's lead over the model
+WARINESS = 0.2  # and for each squared one of a lag, so that a clear loser has no say
 LEAST_SQUARES = 0.5  # so that a steady but tiny lead decides nothing
 HEAD_STARTS = (3.0, 0.0)  # the blend's and the tracker's log odds against the model, with no lead
 HANDICAP, HANDICAP_LABELS = 5.0, 30.0  # both lose so much more while hardly any label has come
@@ -46,6 +47,7 @@ def share_out(mixture: Records, n_labels: float, horizon: float, scores: Floats)
     for m in range(OWN):
         evidence = mixture[m].lead / math.sqrt(mixture[m].squares + LEAST_SQUARES)
         scores[m] = HEAD_STARTS[m] - handicap + DECISIVENESS * evidence
+        scores[m] -= WARINESS * min(evidence, 0.0) ** 2
     softmax(scores[:N_FINALISTS])
     for m in range(N_FINALISTS):
         mixture[m].say = scores[m]

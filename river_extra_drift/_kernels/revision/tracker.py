@@ -31,7 +31,7 @@ TINY = 1e-12
 PART = record(
     "excess log_size share log_share"
 )  # the size is 1 + `excess`, the share 0.5 + `share`
-FEATURE = record("count mean spread scatter")  # the variance of all rows, and within components
+FEATURE = record("count centre spread scatter")  # the variance of all rows, and within components
 
 
 class Tracker(NamedTuple):
@@ -178,8 +178,8 @@ def learn(
         if numbers[j] == numbers[j]:
             feature = tracker.features[j]
             feature.count += 1.0
-            rate, gap = 1.0 / min(feature.count, SLOW_MEMORY), numbers[j] - feature.mean
-            feature.mean += rate * gap
+            rate, gap = 1.0 / min(feature.count, SLOW_MEMORY), numbers[j] - feature.centre
+            feature.centre += rate * gap
             feature.spread += rate * ((1.0 - rate) * gap * gap + TINY - feature.spread)
     for k in range(len(answer)):
         if answer[k] > LEAST_RESPONSIBILITY * total:

@@ -14,11 +14,11 @@ from ..._core.classifier import plan
 from ..._core.compiled import CompiledClassifier
 from ..._core.events import PREDICT, Events
 from ..._core.replay import Plan, probabilities_only, wants_labels
-from ..._core.routing import probabilities_of
 from ..._core.text import jsonable
 from ..._core.values import check_hashable, is_missing
 from ...naive_bayes import NaiveBayes
-from ..base import Wrapper, allowed_labels, has_weight, innermost, layers, observe, without_memory
+from ..base import Wrapper, allowed_labels, has_weight, innermost, layers, observe
+from ..keepers import unkept_probabilities
 from . import arguments
 from .alert_rule import AlertRule
 from .cost_rule import CostRule
@@ -171,14 +171,11 @@ class Decider(Wrapper):
         with self._lock:
             return copy.deepcopy(self._rule).decide(probabilities)
 
-    def _without_memory(self) -> Any:
-        return without_memory(self.model)
-
     def explain_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> dict[str, Any]:
         """The model's explanation, with this wrapper's decision. It spends no alert."""
         with self._lock:
             found = super().explain_one(x, t, **kwargs)
-            answer = probabilities_of(self._without_memory(), x, t)
+            answer = unkept_probabilities(self.model, x, t)
             return found | {"prediction": jsonable(self._preview(answer))}
 
     def learn_one(
