@@ -20,6 +20,7 @@ SECTIONS = {
             "load",
             "DriftReport",
             "LiveReport",
+            "Shift",
         ],
     ),
     "schedules": (red.schedules, ["Linear", "Sudden", "Periodic"]),

@@ -8,6 +8,7 @@ from .adaptive import AdaptiveLVQ, AdaptiveNBCD, DriftForecastingClassifier
 from .importance import feature_importance
 from .live import Live, LiveReport
 from .lvq import LVQ1
+from .monitor import Shift
 from .naive_bayes import NBCD, NaiveBayes
 from .persistence import load, save
 from .progressive import progressive_predictions
@@ -30,6 +31,7 @@ __all__ = [
     "LiveReport",
     "NaiveBayes",
     "PerKey",
+    "Shift",
     "cluster",
     "feature_importance",
     "limits",
