@@ -15,7 +15,7 @@ def test_the_blend_takes_a_step_towards_the_posterior():
     weights, gains = np.full(5, 0.2), []
     for _ in range(200):
         given = rng.random(7).astype(np.float32) * np.linspace(0.5, 1, 7, dtype=np.float32)
-        mixture.learn(state.view(np.recarray), given, 1.0)
+        mixture.learn(state.view(np.recarray), given, 1.0, 1e6)
         posterior = weights * given[mixture.OWN :] / (weights @ given[mixture.OWN :])
         weights += mixture.BLEND_RATE * (posterior - weights)
         weights += mixture.RETURN_RATE * (0.2 - weights)

@@ -210,7 +210,7 @@ def hear(
         return
     header.n_judged += 1.0
     arrivals.note_label(state.arrivals, number, header.last_number - number, now, label)
-    mixture.learn(state.mixture, opinions[label], min(weight, HEAVIEST_ROW))
+    mixture.learn(state.mixture, opinions[label], min(weight, HEAVIEST_ROW), header.n_judged)
     horizon = state.arrivals.header[0].long_delay + header.n_rows / header.n_judged
     mixture.share_out(state.mixture, header.n_judged, horizon, scratch)
     is_right = _likeliest(opinions, OWN) == label, _likeliest(opinions, TRACKER) == label
