@@ -7,25 +7,37 @@ import numpy as np
 
 from .join import Join
 
-# The newest rows are the candidates, as an old label says little under drift.
-LEAST_CANDIDATES, CANDIDATES_PER_PICK = 200, 20
-LEAST_CHANCE = 0.15  # of the mean doubt, so that a confident mistake is found too
+CANDIDATES_PER_PICK = 20  # the newest rows, as an old label says little under drift
+# Of the mean doubt. So a confident mistake is found too, and no row's emphasis is large.
+LEAST_CHANCE = 0.7
+
+
+def _chances(worth: np.ndarray, n: int) -> np.ndarray:
+    """In proportion to `worth` as far as none is above 1, and adding up to `n`."""
+    falling = np.sort(worth)[::-1]
+    factors = (n - np.arange(n)) / falling[::-1].cumsum()[::-1][:n]  # if so many are certain
+    return np.minimum(worth * factors[np.argmax(factors * falling[:n] <= 1)], 1.0)
 
 
 def pick(rows: Join, n: int) -> list[Any]:
-    """Draw rows with chances that rise with their doubt, and weigh each by its inverse."""
-    n_candidates = max(LEAST_CANDIDATES, CANDIDATES_PER_PICK * n)
-    candidates = list(itertools.islice(reversed(rows.waiting.values()), n_candidates))
-    if not (n and candidates):
+    """Draw rows with chances that rise with their doubt, and weigh each by its inverse.
+
+    The rows are lined up by their answers, and drawn at even steps (Madow's systematic sampling),
+    so that every class and every degree of doubt gets its part. The most doubtful comes first.
+    """
+    n = min(n, len(rows.waiting))
+    if not n:
         return []
-    doubts = np.array([1 - max(row.probabilities, default=0.0) for row in candidates]).clip(0)
-    chances = doubts + LEAST_CHANCE * doubts.mean() + 1e-12
-    # Priority sampling (Duffield, Lund and Thorup, 2007). The same state gives the same picks.
-    priorities = chances / np.random.default_rng(rows.clock.n_rows).random(len(chances))
-    order = np.argsort(-priorities)
-    threshold = priorities[order[n]] if n < len(order) else 0.0
-    inverses = np.maximum(threshold / chances[order[:n]], 1.0)
-    share = min(n / len(order), 1.0)
-    for i, inverse in zip(order.tolist(), inverses.tolist(), strict=False):
-        candidates[i].emphasis = share * inverse
-    return [candidates[i].id for i in order[:n].tolist()]
+    candidates = list(itertools.islice(reversed(rows.waiting.values()), CANDIDATES_PER_PICK * n))
+    answers = [row.probabilities or (0.0,) for row in candidates]
+    likeliest = np.array([own.index(max(own)) for own in answers])
+    doubts = 1 - np.nan_to_num(np.array([max(own) for own in answers], float)).clip(0, 1)
+    chances = _chances(doubts + max(LEAST_CHANCE * doubts.mean(), 1e-12), n)
+
+    line = np.lexsort((doubts, likeliest))
+    start = np.random.default_rng(rows.clock.n_rows).uniform(1e-6, 1 - 1e-6)  # same rows, same picks
+    picked = line[np.searchsorted(chances[line].cumsum(), start + np.arange(n))]
+    picked = picked[np.argsort(-doubts[picked], kind="stable")].tolist()
+    for i in picked:
+        candidates[i].emphasis = n / len(candidates) / float(chances[i])
+    return [candidates[i].id for i in picked]

@@ -53,8 +53,9 @@ class LiveReport:
         The `accuracy`, `auc` and `log_loss` of the answers that were given to the last `n_rows`
         labelled rows, free of the bias of labels that come early. None until there are such rows.
     estimates
-        The same for the waiting rows, estimated from their probabilities alone. No such estimate
-        can see a change in what a row means, that is in the labels that given values get.
+        The same for the waiting rows, estimated from their probabilities, and from how well those
+        have matched the labels. No such estimate can see a change in what a row means, that is in
+        the labels that given values get.
     shifts
         The features that have shifted, those that move the predictions most first.
     importance
@@ -75,7 +76,14 @@ class LiveReport:
 
     def to_dict(self) -> dict[str, Any]:
         """The whole report as plain data for `json.dumps`. A `timedelta` becomes its seconds."""
-        return jsonable(dataclasses.asdict(self))
+        # Not `dataclasses.asdict`, which would also take apart a label that is a dataclass.
+        parts = {
+            "delays": {label: vars(own) for label, own in self.delays.items()},
+            "scores": self.scores and vars(self.scores),
+            "estimates": self.estimates and vars(self.estimates),
+            "shifts": [_fields(shift) for shift in self.shifts],
+        }
+        return jsonable(vars(self) | parts)
 
     def __str__(self) -> str:
         counts = f"{self.waiting:,} rows waiting, {self.settled:,} settled, {self.let_go:,} let go."
@@ -105,11 +113,10 @@ class LiveReport:
             for name, own in named.items()
             if own
         ]
-        parts = [format_table(["Scores", "Rows", "Accuracy", "AUC", "Log loss"], lines)] * bool(
-            lines
-        )
+        header = ["Scores", "Rows", "Accuracy", "AUC", "Log loss"]
+        parts = [format_table(header, lines)] if lines else []
         if self.scores is None:
-            parts.append("No answered row is old enough yet to be scored fairly.")
+            parts.append("Too few labels have come yet to score the answers fairly.")
         if self.estimates:
             parts.append("The estimate cannot see labels that change while the features do not.")
         return "\n".join(parts)
@@ -120,6 +127,10 @@ class LiveReport:
         lines = [f"- {printable(shift.description)}" for shift in self.shifts[:MOST_SHIFTS]]
         heading = "Shifts, by how much they move the predictions:"
         return "\n".join([heading, *lines]) + _and_more(len(self.shifts) - MOST_SHIFTS)
+
+
+def _fields(shift: Shift) -> dict[str, Any]:
+    return {field.name: getattr(shift, field.name) for field in dataclasses.fields(shift)}
 
 
 def _short(name: Any) -> str:
@@ -133,7 +144,7 @@ def _and_more(count: int) -> str:
 
 def _duration(delay: Any) -> str:
     if not isinstance(delay, dt.timedelta):
-        return f"{delay:,.0f}" if delay >= 100 else f"{delay:.3g}"
+        return f"{delay:,.0f}" if 100 <= delay < 1e15 else f"{delay:.3g}"
     seconds = delay.total_seconds()
     name, length = next(unit for unit in _UNITS if seconds >= 2 * unit[1])
     return f"{seconds / max(length, 1):.1f} {name}"
@@ -143,7 +154,10 @@ def make_report(rows: Join, outcomes: Outcomes, monitor: Monitor, predict: Predi
     judge, clock, counts, kind = Judge(rows, outcomes), rows.clock, rows.counts, monitor.time_kind
 
     def delay(label: Any, share: float) -> Any:
-        length = min(judge.curves[label].quantile(share) + clock.lag, rows.wait * 1.0)
+        found = judge.curves[label].quantile(share)
+        length = found + clock.lag / 2  # the clock is one row behind the newest
+        if found <= rows.wait or label == rows.default_label:  # only a correction comes later
+            length = min(length, rows.wait)
         return length * MICROSECOND if kind in (NAIVE, AWARE) else length
 
     scores, estimates = judge.scores()
