@@ -71,7 +71,11 @@ def make_live(model: Any, **options: Any) -> red.Live:
 def play(live: red.Live, table: Table, due: np.ndarray, readings: Any) -> Iterator[np.ndarray]:
     """Yield the answers so far at each reading. Label i comes just before row `due[i]`."""
     X, y = table
-    found, labels, order = np.zeros((len(y), y.max() + 1)), y.tolist(), np.argsort(due).tolist()[::-1]
+    found, labels, order = (
+        np.zeros((len(y), y.max() + 1)),
+        y.tolist(),
+        np.argsort(due).tolist()[::-1],
+    )
     for i, x in enumerate(X.assign(id=range(len(y))).to_dict("records")):
         while order and due[order[-1]] <= i:
             live.label_one(order[-1], labels[order.pop()])
@@ -207,7 +211,9 @@ def delay_errors(case: DelayCase, seed: int) -> list[float]:
     if case.wait:
         due = np.minimum(due, np.arange(n_rows) + case.wait)
     last = np.argsort(due)[: (due < n_rows).sum()][-2000:]
-    as_they_came = (found[last].argmax(axis=1) == (y * (delays < (case.wait or np.inf)))[last]).mean()
+    as_they_came = (
+        found[last].argmax(axis=1) == (y * (delays < (case.wait or np.inf)))[last]
+    ).mean()
     waits = due >= n_rows
     return [
         *in_points(report.scores) - truth,
@@ -289,12 +295,18 @@ def bias() -> None:
 
 def speed() -> None:
     """CPU seconds with a million waiting rows."""
-    live, rng, n_rows = make_live(MODELS["DriftForecastingClassifier"]()), np.random.default_rng(0), 1_020_000
+    live, rng, n_rows = (
+        make_live(MODELS["DriftForecastingClassifier"]()),
+        np.random.default_rng(0),
+        1_020_000,
+    )
     X = pd.DataFrame(rng.normal(size=(n_rows, 5)), columns=list("abcde"))
     y = pd.Series(X["a"] + rng.normal(size=n_rows) > 0, dtype=object).where(X.index < 20_000)
     red.progressive_predictions(live, X.assign(id=X.index, time=X.index), y, delay=100)
     lines = []
-    for name, call in [("report()", live.report)] * 2 + [("to_label(100)", lambda: live.to_label(100))]:
+    for name, call in [("report()", live.report)] * 2 + [
+        ("to_label(100)", lambda: live.to_label(100))
+    ]:
         start = time.process_time()
         call()
         lines.append([name, f"{live.n_waiting:,}", f"{time.process_time() - start:.3f}"])

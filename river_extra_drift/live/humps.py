@@ -65,7 +65,9 @@ class Humps:
         first, second = (np.interp(points, CENTRES, density) for density in self._densities)
         return (1 - share) * first, share * second
 
-    def fit(self, log_odds: np.ndarray, believed: float, usual: float) -> tuple[np.ndarray, Evidence]:
+    def fit(
+        self, log_odds: np.ndarray, believed: float, usual: float
+    ) -> tuple[np.ndarray, Evidence]:
         """One stretch's beliefs in the second class, and the evidence for them."""
         points = ((log_odds - log_odds.mean()) / self.unit).clip(EDGES[0], EDGES[-1])
         counts = np.histogram(points, EDGES)[0]

@@ -109,7 +109,9 @@ class Judge:
             if self._rows.default_label is not None:
                 waits.append(self._rows.wait)
             end = max(self._heard - max(waits), math.nextafter(self._complete, -math.inf))
-        mature = (own.since[own.is_answered & (own.since <= end)] for own in self._labelled.values())
+        mature = (
+            own.since[own.is_answered & (own.since <= end)] for own in self._labelled.values()
+        )
         times = [np.sort(own) for own in mature if len(own)]
         if not times:
             return math.inf, -math.inf

@@ -7,9 +7,9 @@ import numpy as np
 
 from .join import Join
 
-CANDIDATES_PER_PICK = 20  # the newest rows, as an old label says little under drift
+CANDIDATES_PER_PICK = 35  # the newest rows, as an old label says little under drift
 # Of the mean doubt. So a confident mistake is found too, and no row's emphasis is large.
-LEAST_CHANCE = 0.7
+LEAST_CHANCE = 0.5
 
 
 def _chances(worth: np.ndarray, n: int) -> np.ndarray:
@@ -23,7 +23,7 @@ def pick(rows: Join, n: int) -> list[Any]:
     """Draw rows with chances that rise with their doubt, and weigh each by its inverse.
 
     The rows are lined up by their answers, and drawn at even steps (Madow's systematic sampling),
-    so that every class and every degree of doubt gets its part. The most doubtful comes first.
+    so that every class and every degree of doubt gets its part. The oldest comes first.
     """
     n = min(n, len(rows.waiting))
     if not n:
@@ -35,9 +35,10 @@ def pick(rows: Join, n: int) -> list[Any]:
     chances = _chances(doubts + max(LEAST_CHANCE * doubts.mean(), 1e-12), n)
 
     line = np.lexsort((doubts, likeliest))
-    start = np.random.default_rng(rows.clock.n_rows).uniform(1e-6, 1 - 1e-6)  # same rows, same picks
+    # The same rows give the same picks. The margins keep rounding from drawing a row twice.
+    start = np.random.default_rng(rows.clock.n_rows).uniform(1e-6, 1 - 1e-6)
     picked = line[np.searchsorted(chances[line].cumsum(), start + np.arange(n))]
-    picked = picked[np.argsort(-doubts[picked], kind="stable")].tolist()
+    picked = sorted(picked.tolist(), reverse=True)
     for i in picked:
         candidates[i].emphasis = n / len(candidates) / float(chances[i])
     return [candidates[i].id for i in picked]

@@ -9,6 +9,7 @@ from .._core.times import AWARE, MICROSECOND, NAIVE, to_user_time
 from .._core.values import in_sorted_order
 from ..importance import Predict
 from ..monitor import Monitor, Shift
+from .clock import Clock
 from .join import Join
 from .judging import Judge
 from .outcomes import Outcomes
@@ -150,6 +151,15 @@ def _duration(delay: Any) -> str:
     return f"{seconds / max(length, 1):.1f} {name}"
 
 
+def _present(clock: Clock, kind: str | None) -> Any:
+    if kind is None or clock.n_stamps < 2:
+        return None
+    try:
+        return to_user_time(clock.now - clock.offset, kind)
+    except OverflowError:  # rounding can pass the last date that Python has
+        return None
+
+
 def make_report(rows: Join, outcomes: Outcomes, monitor: Monitor, predict: Predict) -> LiveReport:
     judge, clock, counts, kind = Judge(rows, outcomes), rows.clock, rows.counts, monitor.time_kind
 
@@ -161,9 +171,8 @@ def make_report(rows: Join, outcomes: Outcomes, monitor: Monitor, predict: Predi
         return length * MICROSECOND if kind in (NAIVE, AWARE) else length
 
     scores, estimates = judge.scores()
-    has_time = kind is not None and clock.n_stamps > 1
     return LiveReport(
-        time=to_user_time(clock.now - clock.offset, kind) if has_time else None,
+        time=_present(clock, kind),
         waiting=len(rows.waiting),
         settled=counts.never_waited + counts.labelled + counts.defaulted,
         defaulted=counts.defaulted,
