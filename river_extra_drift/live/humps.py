@@ -21,9 +21,11 @@ PAST_STRETCHES, CENTRING_ROUNDS = 8, 10
 EDGES = np.linspace(-8, 8, 65)
 BIN_WIDTH, CENTRES = EDGES[1] - EDGES[0], (EDGES[1:] + EDGES[:-1]) / 2
 SMOOTHING, LEAST_DENSITY = 0.25, 1e-4
-SHARES = 1 / (1 + np.exp(-np.linspace(-4.5, 4.5, 46)))
+SHARE_LOG_ODDS = np.linspace(-4.5, 4.5, 46)
+SHARES = 1 / (1 + np.exp(-SHARE_LOG_ODDS))
 LOG_SCALES = np.linspace(-0.4, 0.4, 17)
 USUAL_LOG_SCALE = 0.1
+USUAL_SURPRISE = 1.0  # in a share's log odds; it keeps a large hump from passing for the other class
 # Evidence is in nats for each stretch, beyond what chance gives.
 CLEAR_SECOND_HUMP, CLEAR_CHANGE = 2.0, 1.0
 POOR_FIT = 0.03  # nats a row
@@ -75,10 +77,12 @@ class Humps:
         scales = np.exp(LOG_SCALES)[:, None]
         densities = scales * np.add(*self._mix(centres * scales, SHARES[:, None, None]))
         likelihoods = np.log(densities) @ counts - (LOG_SCALES / USUAL_LOG_SCALE) ** 2 / 2
-        share, scale = np.unravel_index(likelihoods.argmax(), likelihoods.shape)
+        surprises = (SHARE_LOG_ODDS - np.interp(believed, SHARES, SHARE_LOG_ODDS)) / USUAL_SURPRISE
+        posteriors = likelihoods - surprises[:, None] ** 2 / 2
+        share, scale = np.unravel_index(posteriors.argmax(), posteriors.shape)
         first, second = self._mix(points * scales[scale], SHARES[share])
 
-        best, by_share = likelihoods.max(), likelihoods.max(axis=1)
+        best, by_share = likelihoods[share, scale], likelihoods.max(axis=1)
         spread = max(float(np.sqrt(counts @ centres**2 / len(points))), BIN_WIDTH)
         one_hump = counts @ np.log(_normal(centres / spread) / spread + LEAST_DENSITY)
         histogram = counts @ np.log(counts / len(points) / BIN_WIDTH)

@@ -37,8 +37,8 @@ def pick(rows: Join, n: int) -> list[Any]:
     line = np.lexsort((doubts, likeliest))
     # The same rows give the same picks. The margins keep rounding from drawing a row twice.
     start = np.random.default_rng(rows.clock.n_rows).uniform(1e-6, 1 - 1e-6)
-    picked = line[np.searchsorted(chances[line].cumsum(), start + np.arange(n))]
-    picked = sorted(picked.tolist(), reverse=True)
+    drawn = line[np.searchsorted(chances[line].cumsum(), start + np.arange(n))]
+    picked = sorted(drawn.tolist(), reverse=True)
     for i in picked:
         candidates[i].emphasis = n / len(candidates) / float(chances[i])
     return [candidates[i].id for i in picked]
