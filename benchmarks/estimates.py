@@ -76,10 +76,10 @@ def play(live: red.Live, table: Table, due: np.ndarray, readings: Any) -> Iterat
         y.tolist(),
         np.argsort(due).tolist()[::-1],
     )
-    for i, x in enumerate(X.assign(id=range(len(y))).to_dict("records")):
+    for i, x in enumerate(X.to_dict("records")):
         while order and due[order[-1]] <= i:
             live.label_one(order[-1], labels[order.pop()])
-        for label, probability in live.predict_proba_one(x).items():
+        for label, probability in live.predict_proba_one(x | {"id": i}).items():
             found[i, int(label)] = probability
         if i + 1 in readings:
             yield found[: i + 1]
@@ -145,7 +145,7 @@ def read_tables(folder: str) -> dict[str, Table]:
         if "label" not in (table := pd.read_csv(path, low_memory=False)):
             continue
         if "time" not in table:
-            table = table.assign(time=range(len(table)))
+            table = table.copy().assign(time=range(len(table)))
         elif not pd.api.types.is_numeric_dtype(table["time"]):
             table["time"] = pd.to_datetime(table["time"])
         X = table.drop(columns=["label", "label_time"], errors="ignore")
@@ -278,10 +278,10 @@ def picks(*folders: str) -> None:
 
 def bias() -> None:
     """Mean probability over the true share / calibration error in points / log loss."""
-    lines, n_rows = [], 40_000
+    lines, n_rows, n_seeds = [], 40_000, 10
     for share in (0.3, 0.03):
         figures = np.zeros((2, 3))
-        for seed, (k, picker) in itertools.product(range(N_SEEDS), enumerate(PICKERS[:2])):
+        for seed, (k, picker) in itertools.product(range(n_seeds), enumerate(PICKERS[:2])):
             rng = np.random.default_rng(seed)
             y = (rng.random(n_rows) < share).astype(int)
             X = pd.DataFrame(rng.normal(size=(n_rows, 4)) + y[:, None], columns=list("abcd"))
@@ -289,7 +289,7 @@ def bias() -> None:
             p, late = found[n_rows // 2 :, 1], y[n_rows // 2 :]
             error = abs(np.bincount((10 * p).astype(int), late - p)).sum() / len(p)
             figures[k] += p.mean() / late.mean(), 100 * error, log_loss(found, y)
-        lines.append([f"{share:.0%}", *(pair(own / N_SEEDS, 3) for own in figures)])
+        lines.append([f"{share:.0%}", *(pair(own / n_seeds, 3) for own in figures)])
     print_table(["Share of the class", "to_label", "Random new rows"], lines)
 
 

@@ -132,4 +132,8 @@ def read_humps(
         2 + evidence.over_histogram * n_stretches / len(log_odds) / POOR_FIT,
     ]
     say = np.clip(conditions, 0, 1).prod()
-    return say * np.concatenate([own for own, _ in fits]) + (1 - say) * beliefs
+    revised = beliefs.copy()
+    for rows, (fitted, own) in zip(stretches, fits, strict=True):
+        if own.over_one_hump > 0:
+            revised[rows] += say * (fitted - beliefs[rows])
+    return revised
