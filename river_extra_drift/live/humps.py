@@ -25,7 +25,9 @@ SHARE_LOG_ODDS = np.linspace(-4.5, 4.5, 46)
 SHARES = 1 / (1 + np.exp(-SHARE_LOG_ODDS))
 LOG_SCALES = np.linspace(-0.4, 0.4, 17)
 USUAL_LOG_SCALE = 0.1
-USUAL_SURPRISE = 1.0  # in a share's log odds; it keeps a large hump from passing for the other class
+USUAL_SURPRISE = (
+    1.0  # in a share's log odds; it keeps a large hump from passing for the other class
+)
 # Evidence is in nats for each stretch, beyond what chance gives.
 CLEAR_SECOND_HUMP, CLEAR_CHANGE = 2.0, 1.0
 POOR_FIT = 0.03  # nats a row
