@@ -28,6 +28,7 @@ USUAL_LOG_SCALE = 0.1
 USUAL_SURPRISE = (
     1.0  # in a share's log odds; it keeps a large hump from passing for the other class
 )
+PEAK_WIDTH = 0.7
 # Evidence is in nats for each stretch, beyond what chance gives.
 CLEAR_SECOND_HUMP, CLEAR_CHANGE = 2.0, 1.0
 POOR_FIT = 0.03  # nats a row
@@ -80,8 +81,10 @@ class Humps:
         densities = scales * np.add(*self._mix(centres * scales, SHARES[:, None, None]))
         likelihoods = np.log(densities) @ counts - (LOG_SCALES / USUAL_LOG_SCALE) ** 2 / 2
         surprises = (SHARE_LOG_ODDS - np.interp(believed, SHARES, SHARE_LOG_ODDS)) / USUAL_SURPRISE
-        posteriors = likelihoods - surprises[:, None] ** 2 / 2
-        share, scale = np.unravel_index(posteriors.argmax(), posteriors.shape)
+        # The believed share only chooses among the peaks, so that it does not bias the fit.
+        peak = SHARE_LOG_ODDS[(likelihoods.max(axis=1) - surprises**2 / 2).argmax()]
+        nearby = np.where(abs(SHARE_LOG_ODDS - peak)[:, None] < PEAK_WIDTH, likelihoods, -np.inf)
+        share, scale = np.unravel_index(nearby.argmax(), nearby.shape)
         first, second = self._mix(points * scales[scale], SHARES[share])
 
         best, by_share = likelihoods[share, scale], likelihoods.max(axis=1)
