@@ -76,7 +76,6 @@ class Outcomes:
         self.samples[label].records.pop(row.number, None)
 
     def _long_delay(self, wait: float) -> float:
-        if wait < math.inf:
-            return wait
         filled = (sample for sample in self.samples.values() if sample.records)
-        return max(float(np.quantile(sample.column(1), LONG_DELAY)) for sample in filled)
+        longest = max(float(np.quantile(sample.column(1), LONG_DELAY)) for sample in filled)
+        return max(longest, wait) if wait < math.inf else longest

@@ -57,6 +57,14 @@ def test_no_harm_is_done_where_classes_are_not_moving_clouds(stream, n_labels, d
     assert in_live > alone - 0.01
 
 
+def test_a_change_in_the_shares_is_not_taken_for_movement():
+    X, y = synth.PriorDrift(red.schedules.Sudden(0.8, at=500), 10, seed=0, time="t").to_frame(
+        12_000
+    )
+    alone, in_live = accuracies(X, y, X.index < 3000)
+    assert in_live > alone - 0.01
+
+
 def mean_answers(y, delays, has_label=True):
     rows = np.arange(len(y))
     X = pd.DataFrame({"t": rows, "a": np.random.default_rng(1).normal(size=len(y)) + y})

@@ -19,8 +19,8 @@ N_FINALISTS = OWN + 1
 
 BLEND_RATE = 0.002  # errors come in long runs, which a quicker rate would chase
 RETURN_RATE = 2e-4  # towards equal weights, so that none is lost for good
-FINAL_MEMORY = 2000.0  # labels
-YOUNG_MEMORY = 0.25  # or this share of them, as a model soon outgrows its first mistakes
+# The finalists' memory, in labels. It starts short, as a model soon outgrows its first mistakes.
+FIRST_MEMORY, MEMORY_GROWTH, FINAL_MEMORY = 120.0, 0.15, 2000.0
 LEAST_PROBABILITY = 1e-3  # so that no one label decides among the finalists
 DECISIVENESS = 0.4  # log odds for each standard error of a finalist's lead over the model
 WARINESS = 0.2  # and for each squared one of a lag, so that a clear loser has no say
@@ -75,7 +75,7 @@ def learn(mixture: Records, given: Singles, weight: float, n_labels: float) -> N
     for m in range(OWN, len(mixture)):
         mixture[m].weight *= 1.0 + weight * BLEND_RATE * ((given[m] + TINY) / blend - 1.0)
         mixture[m].weight += RETURN_RATE * (equal - mixture[m].weight)
-    kept = 1.0 - 1.0 / min(FINAL_MEMORY, HANDICAP_LABELS + YOUNG_MEMORY * n_labels)
+    kept = 1.0 - 1.0 / min(FINAL_MEMORY, FIRST_MEMORY + MEMORY_GROWTH * n_labels)
     for m in range(OWN):
         ratio = (given[m] + LEAST_PROBABILITY) / (given[OWN] + LEAST_PROBABILITY)
         gain = weight * math.log(ratio) + TINY**2

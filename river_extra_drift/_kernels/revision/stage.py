@@ -83,6 +83,7 @@ def _ask_tracker(state: State, numbers: Floats, squares: Floats, scores: Floats)
         density = tracker.weigh(state.tracker, version, numbers, squares, scores)
         if version == FROZEN:
             frozen = density - tracker.log_volume_ratio(state.tracker, numbers)
+            tracker.follow_shares(state.tracker, scores)
         elif is_stale:
             trust.note_move(own_trust, density - frozen)
 
@@ -176,8 +177,8 @@ def answer(
     arrivals.note_answer(state.arrivals, number, now, own)
     if header.n_judged == 0.0 and header.n_rows > FRESH_ROWS and trust.progress(own_trust) < 0.25:
         # No label may ever come to judge the tracker, so the model does while it is still fresh.
-        regret = own[_likeliest(opinions, OWN)] - own[_likeliest(opinions, TRACKER)]
-        trust.note_regret(own_trust, regret)
+        choices = _likeliest(opinions, OWN), _likeliest(opinions, TRACKER)
+        trust.note_regret(own_trust, 1.0 - own[choices[0]], 1.0 - own[choices[1]])
 
     mixture.combine(state.mixture, opinions, own)
     share, total = trust.takeover(own_trust), 0.0
@@ -214,4 +215,4 @@ def hear(
     horizon = state.arrivals.header[0].long_delay + header.n_rows / header.n_judged
     mixture.share_out(state.mixture, header.n_judged, horizon, scratch)
     is_right = _likeliest(opinions, OWN) == label, _likeliest(opinions, TRACKER) == label
-    trust.note_regret(state.trust[0], 1.0 * is_right[0] - is_right[1])
+    trust.note_regret(state.trust[0], 1.0 - is_right[0], 1.0 - is_right[1])

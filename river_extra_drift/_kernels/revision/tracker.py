@@ -18,6 +18,7 @@ MEMORY = 16.0  # of a mean, in its own rows: short, as a cloud that is lost is l
 VELOCITY_GAIN, FRICTION = 0.5, 0.03
 SLOW_MEMORY = 200.0  # of the variances and of the components' shares
 SHARES_MEMORY = 1000.0  # labels
+FROZEN_SHARES_MEMORY, LEAST_FROZEN_SHARE = 30.0, 0.01  # rows; and of an equal share
 SIZE_RATE, LEAST_SIZE = 0.02, 0.1
 LEAST_PART = 0.05  # of its class, so that an idle component can come back
 # Components within this squared distance are one cloud. They pull together and share their rows.
@@ -101,6 +102,16 @@ def log_volume_ratio(tracker: Tracker, numbers: Floats) -> float:
         if numbers[j] == numbers[j] and now > 0.0 and then > 0.0:
             total += math.log(now / then)
     return 0.5 * total
+
+
+@kernel
+def follow_shares(tracker: Tracker, scores: Floats) -> None:
+    """Let the frozen copy's components take the shares that the rows now give them."""
+    for place in range(len(scores)):
+        part = tracker.parts[FROZEN, place // N_PARTS, place % N_PARTS]
+        share = math.exp(part.log_share)
+        wanted = scores[place] + LEAST_FROZEN_SHARE / len(scores)
+        part.log_share = math.log(share + (wanted - share) / FROZEN_SHARES_MEMORY)
 
 
 @kernel
