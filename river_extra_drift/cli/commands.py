@@ -10,7 +10,6 @@ import click
 
 from .._core.extras import require
 from .._core.files import check_writable, locked
-from ..persistence import load
 from . import contest, options, output, saved_model
 from .models import COMPARED, Builder
 from .reading import Options, Saved, Table
@@ -158,7 +157,7 @@ def learn(
 @options.reading
 def predict(file: Path, path: Path, **layout: Any) -> None:
     """Write the saved MODEL's prediction for each row of FILE to standard output, as CSV."""
-    model = load(path)
+    model = saved_model.open_model(path)
     if not model.all_classes:
         raise ValueError(f"{path} has not learnt any row")
     table = Table(file, Options(**layout), Saved.of(model), has_target=False)

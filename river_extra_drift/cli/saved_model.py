@@ -23,6 +23,7 @@ from ..provenance import (
     tally,
 )
 from ..wrappers import PerKey, allowed_labels, innermost
+from ..wrappers.keepers import find_live
 from . import output
 from .models import COMPARED, Builder
 from .reading import Chunk, Options, Saved, Table
@@ -39,6 +40,13 @@ def check_room(models: list[Any], table: Table, labels: Any = None) -> None:
             new_keys = [key for key in table.layout.keys if key not in model.models]
             n_sure = max(len(new_keys) - (table.n_filled - table.n_labelled), 0)
             model.check_new_keys(new_keys[:n_sure], table.layout.n_full_features)
+
+
+def open_model(path: Path) -> Any:
+    model = load(path)
+    if find_live(model) is not None:  # its rows would be learnt twice, or left waiting
+        raise ValueError(f"{path} holds a Live model, which only Python can run: use load()")
+    return model
 
 
 def _start(table: Table, name: str | None, options: Options) -> Any:
@@ -86,7 +94,7 @@ def learn(
     file: Path, path: Path, name: str | None, options: Options, span: int | None, as_new: bool
 ) -> tuple[Any, dict[str, Any], dict[str, int]]:
     """Teach the rows that are new. Return the model, how the file was read, and the rows' tally."""
-    model = load(path) if path.exists() else None
+    model = open_model(path) if path.exists() else None
     if model is not None:
         _check_same_model(model, name, options, path)
     table = Table(file, options, Saved() if model is None else Saved.of(model))

@@ -2,9 +2,8 @@
 
 import datetime as dt
 import functools
-import math
 import threading
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from river import base
@@ -17,8 +16,7 @@ from .._core.events import Events
 from .._core.replay import Plan, has_own_decisions, plan_row_by_row
 from .._core.revised_model import RevisedModel
 from .._core.text import jsonable
-from .._core.times import MICROSECOND, NUMBER, check_same_kind, read_time
-from .._core.values import check_hashable, check_weight, is_missing, show, show_all
+from .._core.values import check_hashable, check_weight, is_missing, show
 from ..monitor import Monitor
 from ..naive_bayes import NaiveBayes
 from ..wrappers import Decider
@@ -26,9 +24,10 @@ from ..wrappers.base import Wrapper, has_weight, layers, observe, time_column
 from . import picking, saving
 from .join import CORRECTED, NEVER_WAITED, Join, Teach
 from .outcomes import Outcomes
+from .reader import Reader
 from .report import LiveReport, make_report
 from .revising import add_default, count_opinions, learner_for
-from .rows import NOT_A_DICT, Row, Values, layout, signature
+from .rows import NOT_A_DICT, Row, Values, signature
 from .tables import TablePlay
 
 
@@ -86,18 +85,14 @@ class Live(Wrapper):
         self.wait = wait
         self.default_label = default_label
         self.time = time
-        self._time_column = time_column(self)
-        self._time_kind: str | None = None
-        self._needs_times = self._time_column is not None or isinstance(wait, dt.timedelta)
-        self._lifts_time = time is not None and time != time_column(model)
-        self._hidden = tuple(n for n in (id, time if self._lifts_time else None) if n is not None)
+        self._reader = Reader(model, id, time, wait)
         self._n_opinions = count_opinions(model)  # 0 unless the model has a second stage
         self._is_direct = isinstance(model, RevisedModel)
         self._model_decides = has_own_decisions(model)
         self._rows, self._outcomes = Join(id is not None, default_label), Outcomes()
-        self._rows.wait = self._length_of_wait(None)
+        self._rows.wait = self._reader.length_of_wait(None)
         self._monitor = Monitor()
-        self._monitor.ignored = {id, self._time_column} - {None}
+        self._monitor.ignored = {id, self._reader.time_column} - {None}
         self._last_asked: Any = None
         self._classes: Values = ()  # those of the last answer, which rows share
         self._lock = threading.RLock()
@@ -122,82 +117,21 @@ class Live(Wrapper):
         return super()._unit_test_skips() | (twice if self._n_opinions else set())
 
     def _role_columns(self) -> list[Any]:
-        return [self.id, self._time_column, *super()._role_columns()]
+        return [self.id, self._reader.time_column, *super()._role_columns()]
 
     @property
     def n_waiting(self) -> int:
         """The number of rows that wait for a label."""
         return len(self._rows.waiting)
 
-    def _length_of_wait(self, kind: str | None) -> float:
-        """`wait` in the unit of this kind of time. A duration never ends before the first date."""
-        kind = kind or self._time_kind
-        has_dates = kind not in (None, NUMBER)
-        if isinstance(self.wait, dt.timedelta) and kind != NUMBER:
-            return self.wait / MICROSECOND if has_dates else math.inf
-        if isinstance(self.wait, dt.timedelta) or (has_dates and self.wait is not None):
-            times, cure = ("dates", "a timedelta") if has_dates else ("numbers", "a number")
-            raise TypeError(f"the times are {times}, so wait must be {cure}, not {self.wait!r}")
-        return math.inf if self.wait is None else float(self.wait)
-
-    def _check_time(self, kind: str | None, columns: Collection[Any], will_wait: bool) -> None:
-        check_same_kind(self._time_kind, kind)
-        self._length_of_wait(kind)
-        if kind or self._time_kind:
-            return
-        # A pipeline may make the column, and a model that has had times can do without.
-        is_needed = self.time is not None or getattr(self.model, "last_time", 0) is None
-        if self._time_column is not None and is_needed and self._time_column not in columns:
-            raise ValueError(
-                f"there is no time column {self._time_column!r}; the columns are"
-                f" {show_all(columns)}"
-            )
-        if will_wait and isinstance(self.wait, dt.timedelta):
-            raise ValueError(
-                "wait is a duration, but the rows have no time: give the model or Live the name of"
-                " their column as time=, or pass t="
-            )
-
     def _take_kind(self, kind: str | None) -> None:
-        self._time_kind = self._monitor.time_kind = self._time_kind or kind
-        self._rows.wait = self._length_of_wait(kind)
-
-    def _no_id(self, columns: Collection[Any]) -> ValueError:
-        if self.id in columns:
-            return ValueError(f"a row has no value in the id column {self.id!r}")
-        return ValueError(f"there is no id column {self.id!r}; the columns are {show_all(columns)}")
-
-    def _id_of(self, x: Any) -> Any:
-        """A row's id, or None."""
-        if type(x) is not dict and not isinstance(x, Mapping):
-            raise TypeError(f"a row with an id must be a dict, not {type(x).__name__}")
-        id = x.get(self.id)
-        if type(id) is str or type(id) is int:
-            return id
-        check_hashable(id, "an id")
-        return None if is_missing(id) else id
-
-    def _read(self, x: Any, t: Any) -> tuple[Values, Values, Any]:
-        """A row's names, its values, and the time to pass beside them."""
-        if type(x) is not dict and not isinstance(x, Mapping):
-            return NOT_A_DICT, (x,), t
-        names, pick = layout(tuple(x), self._hidden)
-        return names, pick(x), x.get(self.time) if t is None and self._lifts_time else t
-
-    def _stamp(self, x: Any, row: Row, will_wait: bool) -> tuple[float, str | None]:
-        """The time of a row that is met for the first time, and its kind."""
-        t = row.t
-        if t is None and self._time_column is not None and row.names is not NOT_A_DICT:
-            t = x.get(self._time_column)
-        stamp, kind = read_time(t) if t is not None else (math.nan, None)
-        if kind != self._time_kind or (self._needs_times and not kind):
-            self._check_time(kind, x, will_wait)
-        return stamp, kind
+        self._reader.time_kind = self._monitor.time_kind = self._reader.time_kind or kind
+        self._rows.wait = self._reader.length_of_wait(kind)
 
     def _route(self, x: dict[Any, Any]) -> tuple[Any, dict[Any, Any]]:
-        if self._hidden:
+        if self._reader.hidden:
             x = {**x}
-            for name in self._hidden:
+            for name in self._reader.hidden:
                 x.pop(name, None)
         return self.model, x
 
@@ -224,19 +158,19 @@ class Live(Wrapper):
     def _ask(self, x: Any, t: Any, decides: bool, kwargs: dict[str, Any]) -> Row:
         """The row with its answer: the first one, if its id is waiting."""
         # This and `learn_one` are the hot paths, where each Python call shows.
-        rows, id = self._rows, None
+        rows, reader, id = self._rows, self._reader, None
         if self.id is not None:
-            if (id := self._id_of(x)) is None:
-                raise self._no_id(x)
+            if (id := reader.id_of(x)) is None:
+                raise reader.no_id(x)
             if (row := rows.waiting.get(id)) is not None:
                 if row.classes is None:
                     self._answer(row.features(), row, True, kwargs)
                 return self._decided(row) if decides else row
-        row = Row(id, *self._read(x, t), rows.clock.n_rows)
-        stamp, kind = self._stamp(x, row, True)
+        row = Row(id, *reader.read(x, t), rows.clock.n_rows)
+        stamp, kind = reader.stamp(x, row, True)
         key = signature(row.names, row.values, row.t) if id is None else id
         is_new = id is None or rows.settled.get(id) is None
-        self._answer(self._route(x)[1] if self._hidden else x, row, is_new, kwargs)
+        self._answer(self._route(x)[1] if reader.hidden else x, row, is_new, kwargs)
         if decides:
             self._decided(row)
         if is_new:
@@ -244,7 +178,7 @@ class Live(Wrapper):
         return row
 
     def _enter(self, row: Row, stamp: float, kind: str | None, key: Any) -> None:
-        if kind != self._time_kind:
+        if kind != self._reader.time_kind:
             self._take_kind(kind)
         self._rows.enter(row, stamp, key, self._teach)
         if len(self._rows.waiting) > limits.MAX_WAITING_ROWS:
@@ -332,9 +266,9 @@ class Live(Wrapper):
         teach: Teach = functools.partial(self._teach, **kwargs) if kwargs else self._teach
         with self._lock:
             rows = self._rows
-            id = key = None if self.id is None else self._id_of(x)
+            id = key = None if self.id is None else self._reader.id_of(x)
             if self.id is None:
-                key = signature(*self._read(x, t))
+                key = signature(*self._reader.read(x, t))
             try:
                 has_label = y in self._vocabulary.known
             except TypeError:
@@ -344,13 +278,11 @@ class Live(Wrapper):
             if rows.tell(key, y, w, teach) if has_label else rows.is_waiting_or_settled(key):
                 return
             if key is None and not has_label:
-                raise self._no_id(x)
-            row = Row(id, *self._read(x, t), rows.clock.n_rows, w or 1.0)
-            stamp, kind = self._stamp(x, row, not has_label)
+                raise self._reader.no_id(x)
+            row = Row(id, *self._reader.read(x, t), rows.clock.n_rows, w or 1.0)
+            stamp, kind = self._reader.stamp(x, row, not has_label)
             if not has_label:
-                observe(
-                    self.model, row.features(), row.t
-                )  # it refuses a row that it could not learn
+                observe(self.model, row.features(), row.t)  # it refuses a bad row
                 return self._enter(row, stamp, kind, key)
             teach(row, y, row.weight, NEVER_WAITED)
             self._take_kind(kind)
@@ -389,7 +321,7 @@ class Live(Wrapper):
         """The model's answers at the newest row's time, for the monitor's experiments."""
         if not rows:
             return []
-        newest, column = self._rows.newest[-1], self._time_column
+        newest, column = self._rows.newest[-1], self._reader.time_column
         ask = functools.partial(self._router.probabilities, self.model)
         time = {column: newest.features()[column]} if column in (newest.names or ()) else {}
         answers = []
@@ -406,9 +338,9 @@ class Live(Wrapper):
         If the row is waiting, `"answer_given"` holds the probabilities that it got.
         """
         with self._lock:
-            t = self._read(x, t)[2]
+            names, values, t = self._reader.read(x, t)
             found = Wrapper.explain_one(self, x, t, **kwargs)
-            key = signature(*self._read(x, t)) if self.id is None else self._id_of(x)
+            key = signature(names, values, t) if self.id is None else self._reader.id_of(x)
             row = self._rows.find(key)
             return found | {"answer_given": jsonable(row.answer()) if row and row.classes else None}
 

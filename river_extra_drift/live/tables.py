@@ -35,18 +35,18 @@ _ASKED, _UNKEPT = -1, -2  # in place of a lesson's kind
 class TablePlay:
     def __init__(self, live: "Live", batch: Batch, events: Events):
         self.live, self.n_given = live, batch.n_rows
-        self.stamps, self.kind = batch.row_times(live._time_column)
+        self.stamps, self.kind = batch.row_times(live._reader.time_column)
         events = events.effective(batch)
         will_wait = bool((events.kinds != LEARN).any())
         if len(events):
-            live._check_time(self.kind, batch.columns, will_wait)
+            live._reader.check_time(self.kind, batch.columns, will_wait)
         live._vocabulary.check(events.labels_learnt(batch))
         self.batch = _without_hidden(batch, live)
         self._read_rows(batch)
         latest = np.fmax.reduce(self.stamps, initial=-math.inf)
-        if not (self.kind or live._time_kind):
+        if not (self.kind or live._reader.time_kind):
             latest = live._rows.clock.n_rows + len(events)
-        self.rows = live._rows.excerpt(self.keys, latest, live._length_of_wait(self.kind))
+        self.rows = live._rows.excerpt(self.keys, latest, live._reader.length_of_wait(self.kind))
         self.taken = list(self.rows.waiting.values())
 
         self.places: dict[int, int] = {}  # by row number
@@ -65,7 +65,7 @@ class TablePlay:
 
     def _read_rows(self, batch: Batch) -> None:
         live, n_rows = self.live, batch.n_rows
-        self.names = layout(tuple(batch.columns), live._hidden)[0]
+        self.names = layout(tuple(batch.columns), live._reader.hidden)[0]
         columns = [to_list(batch.columns[name]) for name in self.names]
         self.values = list(zip(*columns, strict=True)) if columns else [()] * n_rows
         self.times = [None] * n_rows if self.batch.times is None else to_list(self.batch.times)
@@ -88,7 +88,7 @@ class TablePlay:
                 if rows.tell(key, batch.labels[codes[i]], weights[i], teach):
                     continue
             elif key is None:
-                raise self.live._no_id(batch.columns)
+                raise self.live._reader.no_id(batch.columns)
             elif kind == OBSERVE:
                 if rows.is_waiting_or_settled(key):
                     continue
@@ -253,10 +253,10 @@ def _read_ids(column: np.ndarray | None, n_rows: int) -> list[Any]:
 
 
 def _without_hidden(batch: Batch, live: "Live") -> Batch:
-    if not live._hidden:
+    if not live._reader.hidden:
         return batch
-    columns = {name: own for name, own in batch.columns.items() if name not in live._hidden}
-    is_lifted = live._lifts_time and batch.times is None
+    columns = {name: own for name, own in batch.columns.items() if name not in live._reader.hidden}
+    is_lifted = live._reader.lifts_time and batch.times is None
     times = batch.columns.get(live.time) if is_lifted else batch.times
     return dataclasses.replace(batch, columns=columns, matrix=None, times=times)
 

@@ -30,7 +30,7 @@ def unkept_probabilities(model: Any, x: Any, t: Any) -> dict[Any, float]:
     """The answer of the model inside any `Live`, so that no row is kept and none needs an id."""
     while (live := find_live(model)) is not None:
         model, x = past_pipeline(model, x)
-        if model is live and t is None and live._lifts_time:
+        if model is live and t is None and live._reader.lifts_time:
             t = x.get(live.time)
         model, x = model._route(x) if isinstance(model, Wrapper) else (model._wrapped_model, x)
     return probabilities_of(model, x, t)

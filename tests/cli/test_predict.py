@@ -122,3 +122,10 @@ def test_another_kind_of_time_is_refused_before_any_line(run):
     learn(run, "clean.csv", "--time", "time", *NBCD)
     counted = write("a.csv", as_csv(DATA.assign(time=range(300))))
     assert "cannot be mixed with numbers" in refusal(run, "predict", counted, "m.json")
+
+
+@pytest.mark.parametrize("command", ["learn", "predict"])
+def test_a_saved_live_is_refused(run, command):
+    red.save(red.Live(red.NBCD(), id="order"), "m.json")
+    status, _, errors = run(command, "clean.csv", "m.json")
+    assert status == 1 and "holds a Live model" in errors
