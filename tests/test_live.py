@@ -132,12 +132,12 @@ def test_one_wild_stamp_settles_nothing_and_holds_nothing_up(wild, place):
     assert 199 <= len(live.model.lessons) <= 201
 
 
-def test_a_long_pause_is_believed_and_a_clock_that_is_set_back_goes_on():
+def test_a_long_pause_is_believed_and_the_clock_goes_on_if_it_was_none():
     live = Live(Recorder(), id="id", wait=10, default_label="no")
     ask(live, range(100))
     ask(live, range(100, 106), start=1_000_000)
     assert live.n_waiting == 6
-    ask(live, range(200, 300), start=-(10**9))
+    ask(live, range(200, 300), start=106)
     assert live.n_waiting == 11
 
 
@@ -181,6 +181,13 @@ def test_until_the_default_is_learnt_it_has_the_share_of_the_unlabelled_rows():
         (lambda live: live.learn_one({"id": 9, "t": 9, "a": []}, None), TypeError, "feature 'a'"),
         (lambda live: live.predict_one({"id": 9, "t": dt.date.max}), TypeError, "cannot be mixed"),
         (lambda live: live.label_one(1, "YES"), ValueError, "differ only in case"),
+        (lambda live: live.learn_one({"ID": 1, "t": 1}, "no"), ValueError, "no id column"),
+        (lambda live: live.learn_one({"id": "1", "t": 1}, "no"), ValueError, "another type"),
+        (
+            lambda live: live.learn_many(pd.DataFrame({"id": ["1"]}), ["no"]),
+            ValueError,
+            "another type",
+        ),
         (lambda live: live.label_one(1, None), ValueError, "is missing"),
         (lambda live: live.label_one(1, "no", w=-1), ValueError, "weight"),
         (
@@ -228,8 +235,9 @@ def test_arguments_that_cannot_work_are_refused(make, message):
 
 def test_a_row_that_cannot_take_the_default_is_let_go():
     live = Live(NBCD(), id="id", wait=3, default_label="no")
-    for i, a in enumerate([1.0, "text", 2.0, 3.0, 4.0, 5.0, 6.0]):
-        live.predict_one({"id": i, "a": a})
+    with pytest.warns(UserWarning, match="feature 'a' is numeric"):
+        for i, a in enumerate([1.0, "text", 2.0, 3.0, 4.0, 5.0, 6.0]):
+            live.predict_one({"id": i, "a": a})
     assert counts(live) == (4, 2, 2, 0, 1)
 
 
@@ -393,3 +401,27 @@ def test_a_row_that_was_let_go_does_not_wait_again_when_river_says_it_has_no_lab
     live, X = Live(NBCD(), id="id", wait=3), pd.DataFrame({"id": range(20), "a": 1.0})
     red.progressive_predictions(live, X, [None] * 20, delay=10)
     assert counts(live) == (4, 0, 0, 0, 16)
+    live.learn_one({"id": 0, "a": 1.0}, "yes")
+    assert counts(live) == (3, 1, 0, 0, 16)
+
+
+@pytest.mark.parametrize("wait", [30 * DAY, pd.Timedelta("30D"), np.timedelta64(30, "D")])
+def test_teaching_history_settles_nothing(wait, tmp_path):
+    live, start = (
+        Live(NBCD(time="t"), id="id", wait=wait, default_label="ok"),
+        dt.datetime(2026, 1, 1),
+    )
+    for i in range(100):
+        live.predict_one({"id": i, "t": start + i * DAY / 100})
+    for i in range(-365, 0):
+        live.learn_one({"id": i, "t": start + i * DAY}, "ok")
+    red.save(live, tmp_path / "live.json")
+    assert counts(red.load(tmp_path / "live.json")) == (100, 365, 0, 0, 0)
+
+
+def test_without_ids_the_two_predictions_in_turn_are_one_row():
+    live, x = Live(Recorder()), {"a": 1}
+    for _ in range(3):
+        live.predict_proba_one(x), live.predict_one(x)
+    live.label_one(0, "yes", w=0)
+    assert (live.n_waiting, live.model.n_asked, live.model.lessons) == (2, 3, [])

@@ -46,6 +46,7 @@ def to_float(number: Any) -> float:
 
 def show(value: Any) -> str:
     """A value for an error message, cut short if it is long."""
+    value = value.item() if isinstance(value, (np.bool_, np.number, np.str_)) else value
     return _SHORT.repr(value) if not isinstance(value, DATE_TYPES) else str(value)
 
 

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Collection, Iterator
 from typing import Any
 
+import numpy as np
 from river import base
 
 from .. import limits
@@ -20,7 +21,7 @@ from .._core.values import check_hashable, check_weight, is_missing, show
 from ..monitor import Monitor
 from ..naive_bayes import NaiveBayes
 from ..wrappers import Decider
-from ..wrappers.base import Wrapper, has_weight, layers, observe, time_column
+from ..wrappers.base import Wrapper, layers, observe, time_column
 from . import picking, saving
 from .join import CORRECTED, NEVER_WAITED, Join, Teach
 from .outcomes import Outcomes
@@ -80,6 +81,7 @@ class Live(Wrapper):
         labels: Collection[Any] | None = None,
     ):
         super().__init__(model, labels)
+        wait = _plain_duration(wait)
         _check_arguments(model, id, wait, default_label, time)
         self.id = id
         self.wait = wait
@@ -93,7 +95,7 @@ class Live(Wrapper):
         self._rows.wait = self._reader.length_of_wait(None)
         self._monitor = Monitor()
         self._monitor.ignored = {id, self._reader.time_column} - {None}
-        self._last_asked: Any = None
+        self._unpaired: Any = None  # with no ids: the last row asked about, and how
         self._classes: Values = ()  # those of the last answer, which rows share
         self._lock = threading.RLock()
         self._join(None, None)
@@ -169,12 +171,18 @@ class Live(Wrapper):
         row = Row(id, *reader.read(x, t), rows.clock.n_rows)
         stamp, kind = reader.stamp(x, row, True)
         key = signature(row.names, row.values, row.t) if id is None else id
+        if id is None and (earlier := self._unpaired) and earlier[:2] == (not decides, key):
+            self._unpaired = None  # `predict_one` and `predict_proba_one` in turn are one row
+            if earlier[2].id in rows.waiting:
+                return self._decided(earlier[2]) if decides else earlier[2]
         is_new = id is None or rows.settled.get(id) is None
         self._answer(self._route(x)[1] if reader.hidden else x, row, is_new, kwargs)
         if decides:
             self._decided(row)
         if is_new:
             self._enter(row, stamp, kind, key)
+        if id is None:
+            self._unpaired = decides, key, row
         return row
 
     def _enter(self, row: Row, stamp: float, kind: str | None, key: Any) -> None:
@@ -192,7 +200,7 @@ class Live(Wrapper):
     ) -> dict[Any, float]:
         """Each class's probability. The row and this answer then wait for the label."""
         with self._lock:
-            row = self._last_asked = self._ask(x, t, False, kwargs)
+            row = self._ask(x, t, False, kwargs)
             return dict(zip(row.classes, row.probabilities))  # type: ignore[arg-type]  # noqa: B905
 
     def predict_one(self, x: dict[Any, Any], t: Any = None, **kwargs: Any) -> Any:
@@ -240,6 +248,8 @@ class Live(Wrapper):
     def label_one(self, id: Any, y: Any, w: float | None = None) -> None:
         """Give the row with this id its label, and learn it with weight `w`, or else its own.
 
+        A weight of 0 settles the row and teaches nothing.
+
         An unknown id raises KeyError. The same label again changes nothing, and another raises
         ValueError. But a real label after `default_label` is learnt, and counted as a correction.
         """
@@ -251,8 +261,8 @@ class Live(Wrapper):
             is_known = self._rows.find(id) is not None or self._rows.is_settled(id)
             if not is_known:
                 raise KeyError(self._rows.why_unknown(id))
-            if w is None or has_weight(w):
-                self._rows.tell(id, y, None if w is None else float(w), self._teach)
+            w = None if w is None else check_weight(w)
+            self._rows.tell(id, y, w, self._teach if w != 0 else lambda *lesson: None)
 
     def learn_one(
         self, x: dict[Any, Any], y: Any, t: Any = None, w: float | None = None, **kwargs: Any
@@ -286,7 +296,7 @@ class Live(Wrapper):
                 return self._enter(row, stamp, kind, key)
             teach(row, y, row.weight, NEVER_WAITED)
             self._take_kind(kind)
-            rows.pass_through(row, stamp, y, self._teach)
+            rows.pass_through(row, stamp, key, y, self._teach)
             if row.names is not NOT_A_DICT:
                 self._monitor.watch_row(row.names, row.values, stamp, (), ())
 
@@ -297,10 +307,6 @@ class Live(Wrapper):
             TablePlay(self, batch, events).plan()  # it refuses a bad table
             return plan_row_by_row(self, batch, events)
         return TablePlay(self, batch, events).plan()
-
-    def _decide(self, answer: dict[Any, float]) -> Any:
-        """For a table that goes row by row: the decision for the row that was just answered."""
-        return self._decided(self._last_asked).decision
 
     def to_label(self, n: int) -> list[Any]:
         """The ids of the `n` waiting rows whose labels would teach most, or of all if fewer wait.
@@ -360,11 +366,18 @@ class Live(Wrapper):
         self._take_kind(self._monitor.time_kind)
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_lock": None, "_last_asked": None}
+        return super().__getstate__() | {"_lock": None, "_unpaired": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self._lock = threading.RLock()
+
+
+def _plain_duration(wait: Any) -> Any:
+    """A duration of NumPy's or pandas' as Python's own, which can be saved."""
+    if isinstance(wait, np.timedelta64):
+        return wait.astype("timedelta64[us]").item()
+    return wait.to_pytimedelta() if hasattr(wait, "to_pytimedelta") else wait
 
 
 def _check_arguments(model: Any, id: Any, wait: Any, default_label: Any, time: Any) -> None:

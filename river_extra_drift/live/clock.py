@@ -10,13 +10,16 @@ from .._kernels.timekeeping import LEAP_ROWS, SETTLING_ROWS, WILD_DISTANCE
 class Clock:
     """It reaches a time once two rows in a row have, so one wild stamp moves nothing.
 
-    It never goes back. Where the stamps do, by far and for good, `offset` makes up for it.
+    A leap needs more rows. It never goes back, as old rows may be history that is being taught. But
+    if the stamps go on from where they were before a leap, `offset` makes up for that leap.
     """
 
     now: float = -math.inf
     start: float = -math.inf
     last: float = -math.inf
     offset: float = 0.0
+    leapt_from: float = math.inf
+    leapt_past: float = math.inf  # the furthest time that would then have been no leap
     n_rows: int = 0
     n_stamps: int = 0
     n_wild: int = 0
@@ -32,17 +35,18 @@ class Clock:
         now, moment = self.now, stamp + self.offset
         self.n_rows += 1
         self.n_stamps += 1
-        if self.n_stamps <= SETTLING_ROWS or abs(moment - now) <= WILD_DISTANCE * (
-            now - self.start
-        ):
+        furthest = now + WILD_DISTANCE * (now - self.start)
+        goes_back = self.leapt_from <= moment <= self.leapt_past < now
+        if not (goes_back or (moment > furthest and self.n_stamps > SETTLING_ROWS)):
             self.n_wild = 0
         elif self.n_wild < LEAP_ROWS - 1:
-            self.n_wild += 1
-            self.last = moment
+            self.n_wild, self.last = self.n_wild + 1, moment
             return moment
+        elif goes_back:
+            self.offset, self.start = self.offset + now - moment, self.start + now - moment
+            self.n_wild, self.leapt_from, moment = 0, math.inf, now
         else:
-            self.offset, self.n_wild = max(now - stamp, 0.0), 0
-            moment = stamp + self.offset
+            self.n_wild, self.leapt_from, self.leapt_past = 0, now, furthest
         reached = moment if moment < self.last else self.last
         self.last = moment
         if reached > now:

@@ -11,6 +11,8 @@ from collections.abc import Collection
 import numpy as np
 
 CLEAR_DIFFERENCE = 1.95  # the Kolmogorov-Smirnov statistic that chance passes once in 1,000
+# The oldest rows of an export are often there only because their labels were slow.
+LARGEST_WEIGHT = 20.0
 # Per squared share of stragglers. Lognormal and Pareto delays that are cut off stay below it.
 UNSEEN_PER_STRAGGLER = 40.0
 
@@ -24,8 +26,10 @@ class DelayCurve:
         # A row is never younger than its delay, so those that are too young are among these.
         at_risk = counts.cumsum() - np.searchsorted(np.sort(np.maximum(ages, delays)), self._delays)
         kept = 1 - counts / (at_risk + 1)  # the 1 keeps a lone long delay from taking every share
-        self._shares = np.append(np.cumprod(kept[::-1])[::-1], 1.0)
-        self._shares[0] = 0.0
+        shares = np.append(np.cumprod(kept[::-1])[::-1], 1.0)
+        weights = np.diff(shares[1:], prepend=0.0) / counts  # the labels that each one stands for
+        totals = np.cumsum(counts * np.minimum(weights, LARGEST_WEIGHT * weights.min()))
+        self._shares = np.append(0.0, totals / totals[-1])
 
     def share_by(self, ages: np.ndarray | float) -> np.ndarray:
         """The share of the labels that have come by each age, of those within the oldest age."""

@@ -9,6 +9,7 @@ import copy
 import dataclasses
 import itertools
 import math
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -128,10 +129,12 @@ class Join:
         if self.wait < math.inf:
             self._close_overdue(teach)
 
-    def pass_through(self, row: Row, stamp: float, y: Any, teach: Teach) -> None:
+    def pass_through(self, row: Row, stamp: float, key: Any, y: Any, teach: Teach) -> None:
         """A new row came with its label, and has been taught."""
         self._admit(row, stamp)
         self.counts.never_waited += 1
+        if self.default_label is None and self.counts.timed_out and key in self.settled:
+            self.counts.timed_out -= 1  # it was let go, and has been learnt after all
         if self.has_ids and row.id is not None:
             self._remember(row.id, y)
         if self.wait < math.inf:
@@ -149,6 +152,8 @@ class Join:
                 self._remember(key, y)
             return True
         outcome = self.settled.get(key)
+        if outcome is None and self.has_ids and self.waiting and other_type(key) in self.waiting:
+            raise ValueError(self.why_unknown(key))
         if type(outcome) is Row:
             if y != self.default_label:
                 teach(outcome, y, outcome.weight if weight is None else weight, CORRECTED)
@@ -174,8 +179,12 @@ class Join:
                 continue
             try:
                 teach(row, self.default_label, row.weight, WAITED)
-            except (TypeError, ValueError):  # no caller could mend the row, so it must not stay
+            except (TypeError, ValueError) as error:  # no caller could mend the row, so it must go
                 self.counts.refused += 1
+                message = (
+                    f"the model refused a row with the default label, so it is let go: {error}"
+                )
+                warnings.warn(message, stacklevel=1)
                 continue
             self.counts.defaulted += 1
             self._remember(row.id, row)
@@ -197,6 +206,8 @@ class Join:
         part.clock, part.counts = copy.copy(self.clock), copy.copy(self.counts)
         part.newest.extend(map(copy.copy, self.newest))
         keys = set(keys) if self.waiting or self.settled else set()
+        if self.has_ids and self.waiting:
+            keys.update(twin for twin in [*map(other_type, keys)] if twin is not None)
         part.settled.update((key, self.settled[key]) for key in keys if key in self.settled)
         if self.has_ids:
             rows = [self.waiting[id] for id in keys if id in self.waiting]

@@ -46,14 +46,19 @@ class Reader:
             )
         if will_wait and isinstance(self.wait, dt.timedelta):
             raise ValueError(
-                "wait is a duration, but the rows have no time: give the model or Live the name of"
-                " their column as time=, or pass t="
+                "wait is a duration, but this row has no time, and nor has any before it. If the"
+                " rows have a column of times, name it as time=, for the model or for Live"
             )
 
     def no_id(self, columns: Collection[Any]) -> ValueError:
         if self.id in columns:
             return ValueError(f"a row has no value in the id column {self.id!r}")
         return ValueError(f"there is no id column {self.id!r}; the columns are {show_all(columns)}")
+
+    def check_spelling(self, columns: Collection[Any]) -> None:
+        """A labelled row needs no id, but one under another spelling would become a feature."""
+        if any(str(name).strip().casefold() == str(self.id).casefold() for name in columns):
+            raise self.no_id(columns)
 
     def id_of(self, x: Any) -> Any:
         """A row's id, or None."""
@@ -62,12 +67,16 @@ class Reader:
         id = x.get(self.id)
         if type(id) is str or type(id) is int:
             return id
+        if self.id not in x:
+            self.check_spelling(x)
         check_hashable(id, "an id")
         return None if is_missing(id) else id
 
     def read(self, x: Any, t: Any) -> tuple[Values, Values, Any]:
         """A row's names, its values, and the time to pass beside them."""
         if type(x) is not dict and not isinstance(x, Mapping):
+            if not isinstance(x, (str, bytes)):
+                raise TypeError(f"a row must be a dict of features, not {type(x).__name__}")
             return NOT_A_DICT, (x,), t
         names, pick = layout(tuple(x), self.hidden)
         return names, pick(x), x.get(self.time_column) if t is None and self.lifts_time else t

@@ -16,6 +16,7 @@ from .outcomes import Outcomes
 from .scores import Scores
 
 MOST_CLASSES, MOST_SHIFTS, MOST_FEATURES = 6, 8, 5  # that are printed, to stay under 40 lines
+FIRST_ALARM_ROWS = 600  # the monitor raises none before
 LONGEST_NAME = 40  # characters
 _UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 0))
 
@@ -92,7 +93,7 @@ class LiveReport:
             counts += f" {self.defaulted:,} got the default; {self.corrected:,} were corrected."
         heading = counts if self.time is None else f"At {self.time}: {counts}"
         parts = [heading, self._format_delays(), self._format_scores(), self._format_shifts()]
-        if ranked := [pair for pair in self.importance.items() if pair[1]][:MOST_FEATURES]:
+        if ranked := [pair for pair in self.importance.items() if pair[1] > 0][:MOST_FEATURES]:
             named = ", ".join(f"{_short(name)} ({effect:.2g})" for name, effect in ranked)
             parts.append(f"Features that matter most: {named}")
         return "\n\n".join(filter(None, parts))
@@ -123,6 +124,8 @@ class LiveReport:
         return "\n".join(parts)
 
     def _format_shifts(self) -> str:
+        if self.waiting + self.settled + self.let_go < FIRST_ALARM_ROWS:
+            return "Too few rows have come to tell whether any feature has shifted."
         if not self.shifts:
             return "No feature has shifted, and nor have the predictions."
         lines = [f"- {printable(shift.description)}" for shift in self.shifts[:MOST_SHIFTS]]

@@ -38,6 +38,8 @@ class TablePlay:
         self.stamps, self.kind = batch.row_times(live._reader.time_column)
         events = events.effective(batch)
         will_wait = bool((events.kinds != LEARN).any())
+        if live.id is not None and live.id not in batch.columns:
+            live._reader.check_spelling(batch.columns)
         if len(events):
             live._reader.check_time(self.kind, batch.columns, will_wait)
         live._vocabulary.check(events.labels_learnt(batch))
@@ -107,7 +109,7 @@ class TablePlay:
                 rows.enter(row, stamps[i], key, teach)
             else:
                 teach(row, batch.labels[codes[i]], row.weight, NEVER_WAITED)
-                rows.pass_through(row, stamps[i], batch.labels[codes[i]], teach)
+                rows.pass_through(row, stamps[i], key, batch.labels[codes[i]], teach)
 
     def _ask(self, row: Row | None, place: int) -> None:
         """With no row, the answer is not kept."""
@@ -207,6 +209,7 @@ class TablePlay:
                 if row.number in self.places and row.classes:
                     row.memo = self.table.desk.memos[self.places[row.number]].tobytes()
         live._take_kind(self.kind)
+        live._unpaired = None
         lessons = (self._logged(field, self.is_lesson) for field in (_ROW, _LABEL, _HOW, _NOW))
         for row, y, how, now in zip(*lessons, strict=True):
             live._record(row, y, how, now)

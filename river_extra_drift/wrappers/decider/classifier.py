@@ -250,6 +250,11 @@ class Decider(Wrapper):
         return self.model.report  # type: ignore[attr-defined]
 
     @property
+    def n_waiting(self) -> int:
+        """The `n_waiting` of a `Live` model inside."""
+        return self.model.n_waiting  # type: ignore[attr-defined]
+
+    @property
     def to_label(self) -> Any:
         """The `to_label` of a `Live` model inside."""
         return self.model.to_label  # type: ignore[attr-defined]
