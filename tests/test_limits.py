@@ -217,7 +217,7 @@ def test_a_weight():
 
 
 def test_a_model_near_its_limit_grows_without_spare_room(monkeypatch):
-    whole = teach(red.NBCD(), [(dict.fromkeys(range(90), 1.0), "A")])
+    whole = teach(red.NBCD(), [(dict.fromkeys(range(90), 1.0), "A")] * 1100)  # it is full grown
     monkeypatch.setattr(limits, "MAX_MODEL_BYTES", whole._n_bytes)
     model = teach(red.NBCD(), [({j: 1.0}, "A") for j in range(90)])
     with pytest.raises(ValueError, match="past its limit"):

@@ -25,7 +25,8 @@ YOUNG_CLASS = 10.0  # rows; the tracker is led to a class until it has had so ma
 HEAVIEST_ROW = 10.0
 LEAST_PROBABILITY = 1e-300  # every class stays possible
 
-HEADER = record("n_rows last_number n_labels n_judged")  # a label is judged if its row was answered
+# A label is judged if its row was answered. A model is inherited if it was taught outside `Live`.
+HEADER = record("n_rows last_number n_labels n_judged is_inherited")
 CLASS = record("recent usual n_rows")  # the mean answers, and the rows that the tracker has had
 
 
@@ -163,11 +164,15 @@ def answer(
     header, own_trust, n_parts = state.header[0], state.trust[0], N_PARTS * len(own)
     header.n_rows, header.last_number = header.n_rows + 1.0, number
     if header.n_rows == 1.0:
+        header.is_inherited = header.n_labels == 0.0
         mixture.share_out(state.mixture, 0.0, 0.0, scratch)
     squares, scores = scratch[:n_parts], scratch[n_parts : 2 * n_parts]
     odds = scratch[2 * n_parts : 2 * n_parts + len(own)]
 
     _write(opinions, OWN, own)
+    if header.is_inherited and header.n_rows <= YOUNG_ROWS:  # its answers show the classes' shares
+        header.n_labels += 1.0
+        tracker.note_label(state.tracker, len(own), _likeliest(opinions, OWN), header.n_labels)
     _ask_tracker(state, numbers, squares, scores)
     for k in range(len(own)):
         odds[k] = scores[N_PARTS * k] + scores[N_PARTS * k + 1]

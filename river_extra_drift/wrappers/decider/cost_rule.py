@@ -90,7 +90,7 @@ class CostRule(Rule):
         slot = self._slots.get(label, OTHER)
         if answer is not None:
             classes, slots = self._layout(answer)
-            place = classes.index(label) if label in answer else len(classes)
+            place = {own: k for k, own in enumerate(classes)}.get(label, len(classes))
             _ENTRIES.try_row(self._state, pack(answer, classes), slots, place, slot, weight)
         _ENTRIES.count_row(self._state, slot, weight)
 
