@@ -49,7 +49,7 @@ def accuracy(model: Any, stream: Stream, regime: str) -> float:
     }.get(regime, True)
     delay = late_delay(stream) + 1 if regime == "late" else 1
     found = red.progressive_predictions(
-        model, X.assign(time=rows), np.where(has_label, y, np.nan), delay, probabilities=True
+        model, X.copy().assign(time=rows), np.where(has_label, y, np.nan), delay, probabilities=True
     )
     return measure(found.reindex(columns=range(y.max() + 1), fill_value=0).to_numpy(), y)[
         "accuracy"

@@ -24,7 +24,9 @@ FIRST_MEMORY, MEMORY_GROWTH, FINAL_MEMORY = 120.0, 0.15, 2000.0
 LEAST_PROBABILITY = 1e-3  # so that no one label decides among the finalists
 DECISIVENESS = 0.4  # log odds for each standard error of a finalist's lead over the model
 WARINESS = 0.2  # and for each squared one of a lag, so that a clear loser has no say
-LEAST_SQUARES = 0.5  # so that a steady but tiny lead decides nothing
+# A label counts as at least so uncertain, in nats, and the sum of the squares has a floor. So a
+# steady but tiny lead, as in a long run of one class, decides nothing.
+LEAST_GAIN, LEAST_SQUARES = 0.12, 0.5
 HEAD_STARTS = (3.0, 0.0)  # the blend's and the tracker's log odds against the model, with no lead
 HANDICAP, HANDICAP_LABELS = 5.0, 30.0  # both lose so much more while hardly any label has come
 # And so much while labels are prompt, as the pool itself is then scored on the answers given.
@@ -80,4 +82,4 @@ def learn(mixture: Records, given: Singles, weight: float, n_labels: float) -> N
         ratio = (given[m] + LEAST_PROBABILITY) / (given[OWN] + LEAST_PROBABILITY)
         gain = weight * math.log(ratio) + TINY**2
         mixture[m].lead = kept * mixture[m].lead + gain
-        mixture[m].squares = kept * mixture[m].squares + gain * gain
+        mixture[m].squares = kept * mixture[m].squares + gain * gain + LEAST_GAIN**2
