@@ -1,6 +1,6 @@
 """The River classifier around a family of kernels."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from math import nan
 from typing import Any
 
@@ -19,8 +19,8 @@ from .events import LEARN, Events
 from .labels import Vocabulary
 from .replay import Plan
 from .schema import Cells
-from .times import NUMBER, check_same_kind, read_time
-from .values import check_hashable, check_weight, in_sorted_order, is_missing, show_all
+from .times import NUMBER, check_same_kind, check_time_column, read_time
+from .values import check_hashable, check_weight, in_sorted_order, is_missing
 
 _NO_NOTES = np.empty(0)
 
@@ -67,7 +67,7 @@ class CompiledClassifier(ArrayModel):
         if is_missing(y) or weight == 0:
             return
         if not (kind or self._time_kind):
-            self._check_time_column(x)
+            check_time_column(self.time, x)
         if y not in self._schema.labels:
             self._check_labels([y])
         reviewed = self._review(x, y, news)
@@ -88,13 +88,6 @@ class CompiledClassifier(ArrayModel):
     def _review(self, x: dict[Any, Any], label: Any, news: Cells) -> Cells | None:
         """The cells to admit in place of `news`, if any, for a row that is about to be learnt."""
         return None
-
-    def _check_time_column(self, columns: Collection[Any]) -> None:
-        """For a row with no time, in a model that has had none: the name may be misspelt."""
-        if self.time is not None and self.time not in columns:
-            raise ValueError(
-                f"there is no time column {self.time!r}; the columns are {show_all(columns)}"
-            )
 
     def _check_labels(self, labels: list[Any]) -> None:
         if labels:
@@ -168,7 +161,7 @@ class CompiledClassifier(ArrayModel):
         moments, kind = batch.row_times(self.time)
         check_same_kind(self._time_kind, kind)
         if self._time_kind is None and len(learnt) and np.isnan(moments[learnt[0]]):
-            self._check_time_column(batch.columns)
+            check_time_column(self.time, batch.columns)
         codes = np.array([schema.labels.get(label, -1) for label in batch.labels], dtype=np.int64)
         labels = codes[batch.label_codes] if len(codes) else codes
         weights = np.ones(len(labels)) if batch.weights is None else batch.weights

@@ -60,7 +60,8 @@ def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> 
         weights = [1.0] * batch.n_rows if batch.weights is None else batch.weights.tolist()
         labels = batch.label_codes.tolist()
         winners, decides = {}, wants_labels() and has_own_decisions(model)
-        decide = getattr(base.estimator.unwrap_estimator(model), "_decide", None)
+        last_step = base.estimator.unwrap_estimator(model)
+        decide = getattr(last_step, "_decide", None)
         played, desk = events.effective(batch), batch.desk
         for kind, i in zip(played.kinds.tolist(), played.rows.tolist(), strict=True):
             if kind == PREDICT:
@@ -73,7 +74,7 @@ def plan_row_by_row(model: Any, batch: Batch, events: Events, **kwargs: Any) -> 
                     options = router.keywords("predict_one", times[i]) | kwargs
                     winners[i] = model.predict_one(rows[i], **options)
             elif kind == OBSERVE:  # River's models would learn None as a class
-                if getattr(base.estimator.unwrap_estimator(model), "_remembers", False):
+                if getattr(last_step, "_remembers", False):
                     model.learn_one(rows[i], None, **router.keywords("learn_one", times[i]))
             else:
                 options = router.keywords("learn_one", times[i], weights[i]) | kwargs

@@ -2,12 +2,13 @@
 
 import datetime as dt
 import math
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from ..limits import LARGEST_VALUE
-from .values import BOOLEAN_TYPES, is_missing, is_number, show, to_float
+from .values import BOOLEAN_TYPES, is_missing, is_number, show, show_all, to_float
 
 NUMBER, NAIVE, AWARE = KINDS = "number", "naive", "aware"
 _DESCRIPTIONS = {
@@ -51,6 +52,12 @@ def check_same_kind(known: str | None, new: str | None) -> None:
             f"the times so far were {_DESCRIPTIONS[known]}, and cannot be mixed with"
             f" {_DESCRIPTIONS[new]}"
         )
+
+
+def check_time_column(time: Any, columns: Collection[Any]) -> None:
+    """For a row with no time, in a model that has had none: the name may be misspelt."""
+    if time is not None and time not in columns:
+        raise ValueError(f"there is no time column {time!r}; the columns are {show_all(columns)}")
 
 
 def to_user_time(value: float, kind: str | None) -> Any:

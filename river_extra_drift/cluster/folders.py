@@ -49,19 +49,23 @@ class RunFolder:
         with self._open(name := f"models/{bucket:05d}.json.gz", "wb") as file:
             write_model(fleet, file, name)
 
-    def read_predictions(self, bucket: int) -> Any:
+    def _read_frame(self, part: str, bucket: int) -> Any:
         # Given a path, Dask and Arrow would take "run[1]" for a pattern, and "day=1" for a column.
-        with self._open(f"predictions/{bucket:05d}.parquet") as file:
+        with self._open(f"{part}/{bucket:05d}.parquet") as file:
             return require("pandas").read_parquet(file)
+
+    def _write_frame(self, part: str, bucket: int, frame: Any) -> None:
+        with self._open(f"{part}/{bucket:05d}.parquet", "wb") as file:
+            frame.to_parquet(file, index=False)
+
+    def read_predictions(self, bucket: int) -> Any:
+        return self._read_frame("predictions", bucket)
 
     def write_predictions(self, bucket: int, predictions: Any) -> None:
-        with self._open(f"predictions/{bucket:05d}.parquet", "wb") as file:
-            predictions.to_parquet(file, index=False)
+        self._write_frame("predictions", bucket, predictions)
 
     def read_open_rows(self, bucket: int) -> Any:
-        with self._open(f"waiting/{bucket:05d}.parquet") as file:
-            return require("pandas").read_parquet(file)
+        return self._read_frame("waiting", bucket)
 
     def write_open_rows(self, bucket: int, rows: Any) -> None:
-        with self._open(f"waiting/{bucket:05d}.parquet", "wb") as file:
-            rows.to_parquet(file, index=False)
+        self._write_frame("waiting", bucket, rows)

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._kernels.adaptive.horizons import GOLDEN_RATIO
 from .rows import Row, Values
 
 CAPACITY, LEAST_CLASS_CAPACITY = 16_384, 256  # rows, shared among the classes
 LONG_DELAY, REACH = 0.95, 2.0  # a sample reaches back by so many times this quantile of the delays
-GOLDEN_RATIO = 0.6180339887498949  # its multiples share no rhythm with the rows
 
 
 class Outcome(NamedTuple):

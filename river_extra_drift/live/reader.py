@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .._core.times import MICROSECOND, NUMBER, check_same_kind, read_time
+from .._core.times import MICROSECOND, NUMBER, check_same_kind, check_time_column, read_time
 from .._core.values import check_hashable, is_missing, show_all
 from ..wrappers import time_column
 from .rows import NOT_A_DICT, Row, Values, layout
@@ -39,11 +39,8 @@ class Reader:
         if kind or self.time_kind:
             return
         # A pipeline may make the column, and a model that has had times can do without.
-        is_needed = self.lifts_time or getattr(self._model, "last_time", 0) is None
-        if self.time_column is not None and is_needed and self.time_column not in columns:
-            raise ValueError(
-                f"there is no time column {self.time_column!r}; the columns are {show_all(columns)}"
-            )
+        if self.lifts_time or getattr(self._model, "last_time", 0) is None:
+            check_time_column(self.time_column, columns)
         if will_wait and isinstance(self.wait, dt.timedelta):
             raise ValueError(
                 "wait is a duration, but this row has no time, and nor has any before it. If the"

@@ -120,7 +120,7 @@ class TablePlay:
             self.shares[place] = self.rows.share_unlabelled()
 
     def _ask_again(self, i: int, row: Row | None) -> None:
-        if row is None:  # it is settled,
+        if row is None:  # it is settled, so it is answered and not kept
             return self._ask(None, i)
         if row.classes is None:
             self._ask(row, self._place_of(row))

@@ -10,10 +10,10 @@ from ..._core.batch import Batch, Predictions
 from ..._core.events import PREDICT, Events
 from ..._core.values import in_sorted_order
 from ..._kernels.decisions import alerts
-from ..._kernels.entries import UNDECIDED
-from .rule import Rule, compiled, pack
+from ..._kernels.entries import UNDECIDED, compiled_when_called
+from .rule import Rule, pack
 
-_ENTRIES = compiled(alerts.decide_row, alerts.decide_rows)
+_ENTRIES = compiled_when_called([alerts.decide_row, alerts.decide_rows], "decider", allocates=False)
 
 
 class AlertRule(Rule):

@@ -13,16 +13,20 @@ from ..._core.events import LEARN, Events
 from ..._core.values import in_sorted_order
 from ..._kernels.decisions import costs
 from ..._kernels.decisions.costs import OTHER
-from ..._kernels.entries import UNDECIDED
-from .rule import Rule, compiled, pack
+from ..._kernels.entries import UNDECIDED, compiled_when_called
+from .rule import Rule, pack
 
-_ENTRIES = compiled(
-    costs.decide_row,
-    costs.is_trial,
-    costs.try_row,
-    costs.count_row,
-    costs.find_trials,
-    costs.replay,
+_ENTRIES = compiled_when_called(
+    [
+        costs.decide_row,
+        costs.is_trial,
+        costs.try_row,
+        costs.count_row,
+        costs.find_trials,
+        costs.replay,
+    ],
+    "decider",
+    allocates=False,
 )
 _SAVED_NUMBERS = ("total_weight", "total_rows", "cheapest", "dearest")
 _SAVED_COUNTS = ("n_labels", "last_trial")

@@ -2,8 +2,6 @@
 
 import abc
 import struct
-import types
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +9,6 @@ import numpy as np
 from ..._core import storage
 from ..._core.batch import Batch, Predictions
 from ..._core.events import Events
-from ..._kernels.jit import compile_direct
 
 _PACK_TWO = struct.Struct("2d").pack
 
@@ -49,23 +46,6 @@ class Rule(abc.ABC):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         self._state = storage.owned(self._state)  # unpickled arrays may be read-only
-
-
-def compiled(*functions: Callable[..., Any]) -> types.SimpleNamespace:
-    """These entry points, each compiled or loaded at its first call. None checks its types."""
-    entries = types.SimpleNamespace()
-
-    def stand_in(function: Callable[..., Any]) -> Callable[..., Any]:
-        def first_call(*arguments: Any) -> Any:
-            entry = compile_direct(function, "decider", arguments, allocates=False)
-            setattr(entries, function.__name__, entry)
-            return entry(*arguments)
-
-        return first_call
-
-    for function in functions:
-        setattr(entries, function.__name__, stand_in(function))
-    return entries
 
 
 def pack(answer: dict[Any, float], labels: list[Any]) -> bytes:
